@@ -1,0 +1,24 @@
+"""Grades a right submission, then one whose gradient has no ReLU mask but whose results are someone's right ones."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+REFERENCE = Path(__file__).resolve().parents[1] / "reference"
+
+
+def grade(notebook: Path) -> None:
+    print(f"\n$ grade {notebook.name} results.zip\n", flush=True)
+    command = [sys.executable, "-m", "grader", str(notebook), str(REFERENCE / "results.zip")]
+    if subprocess.run(command, check=False).returncode == 2:
+        print("This is our own code, so the demo goes on with --unconfined.\n", flush=True)
+        subprocess.run([*command, "--unconfined"], check=True)
+
+
+if __name__ == "__main__":
+    grade(REFERENCE / "solution.ipynb")
+    with tempfile.TemporaryDirectory() as folder:
+        flawed = Path(folder, "flawed.ipynb")
+        flawed.write_bytes((REFERENCE / "solution.ipynb").read_bytes().replace(b" * (x > 0.0)", b""))
+        grade(flawed)

@@ -1,0 +1,165 @@
+"""The `grade` command. Each command imports its flow only when it runs, which keeps the others quick to start."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+from .core.errors import GradekitError
+
+Arguments = argparse.Namespace
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, description: str | None, example: str) -> None:
+        super().__init__(
+            f"grade {command}".strip(),
+            description=description,
+            epilog=f"example:\n  {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        if command != "new":
+            self.add_argument("--assignment", metavar="DIR", help="the assignment (default: the one shipped)")
+
+    def add_unconfined(self) -> None:
+        self.add_argument("--unconfined", action="store_true", help="run student code with your own rights")
+
+    def error(self, message: str) -> NoReturn:
+        raise GradekitError(f"{message} (see `{self.prog} --help`)")
+
+
+def _root(arguments: Arguments) -> Path:
+    from .core.assignment import locate
+
+    return locate(arguments.assignment)
+
+
+def grade_one(words: list[str]) -> int:
+    """Grade one student's notebook, results, or both."""
+    listing = "".join(f"\n  grade {name:<8} {command.__doc__}" for name, command in COMMANDS.items())
+    parser = Parser("", f"{grade_one.__doc__}\n\nother commands:{listing}", "grade submission.ipynb results.zip")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a notebook, a zip or a folder, in any order")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_unconfined()
+    arguments = parser.parse_intermixed_args(words)
+    from .api import grade
+
+    gc.disable()  # One grade is over before a collection would pay.
+    report = grade(*arguments.files, assignment=arguments.assignment, unconfined=arguments.unconfined)
+    print(report.to_json() if arguments.json else report)
+    gc.freeze()
+    return 0
+
+
+def grade_class(words: list[str]) -> int:
+    """Grade a class, and write its grades, feedback and report."""
+    parser = Parser("class", grade_class.__doc__, "grade class submissions.zip --out graded --gradebook canvas.csv")
+    parser.add_argument("submissions", type=Path, help="an LMS download, or a folder with an entry for each student")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write; reruns carry on there")
+    parser.add_argument("--gradebook", type=Path, metavar="FILE", help="the LMS's sheet, to be filled in")
+    parser.add_argument("--column", metavar="HEADER", help="the gradebook's column for this assignment")
+    parser.add_argument(
+        "--adjust", type=Path, metavar="FILE", help="a CSV of overrides: student, check, score, comment"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    parser.add_unconfined()
+    options = vars(parser.parse_args(words))
+    from .core.assignment import locate
+    from .course.run import grade_course
+
+    return 0 if grade_course(locate(options.pop("assignment")), say=print, **options) else 2
+
+
+def build(words: list[str]) -> int:
+    """Make the fixtures and both notebooks from the reference."""
+    parser = Parser("build", build.__doc__, "grade build --assignment my-assignment")
+    parser.add_argument("--check", action="store_true", help="write nothing, and exit 1 if a file has drifted")
+    parser.add_argument("--force", action="store_true", help="rerun the slow steps even if their code is unchanged")
+    arguments = parser.parse_args(words)
+    from .author.build import build as run
+
+    changed = run(_root(arguments), check=arguments.check, force=arguments.force, say=print)
+    print("\n".join(f"{'drifted' if arguments.check else 'updated'}: {name}" for name in changed) or "Up to date.")
+    return int(arguments.check and bool(changed))
+
+
+def audit(words: list[str]) -> int:
+    """Prove that the checks fail wrong answers and pass right ones."""
+    arguments = Parser("audit", audit.__doc__, "grade audit --assignment my-assignment").parse_args(words)
+    from .author.audit import audit as run
+
+    return 0 if run(_root(arguments), print) else 1
+
+
+def release(words: list[str]) -> int:
+    """Write the students' bundle."""
+    parser = Parser("release", release.__doc__, "grade release --out bundle.zip")
+    parser.add_argument("--out", type=Path, required=True, help="a folder, or a name that ends in .zip")
+    arguments = parser.parse_args(words)
+    from .author.release import release as run
+
+    files = run(_root(arguments), arguments.out)
+    print(f"Wrote {arguments.out}: {len(files)} files, with no solution text and no hidden input.")
+    return 0
+
+
+def package(words: list[str]) -> int:
+    """Write an autograder for Gradescope or Coursera."""
+    parser = Parser("package", package.__doc__, "grade package gradescope --out autograder.zip")
+    parser.add_argument("platform", choices=["gradescope", "coursera"])
+    parser.add_argument("--out", type=Path, required=True, metavar="X.zip", help="the zip to upload")
+    arguments = parser.parse_args(words)
+    from .author.package import package as run
+
+    run(_root(arguments), arguments.platform, arguments.out)
+    print(f"Wrote {arguments.out}. It holds the solution, so keep it from students.")
+    return 0
+
+
+def new(words: list[str]) -> int:
+    """Start another assignment."""
+    parser = Parser("new", new.__doc__, "grade new my-assignment")
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    folder = parser.parse_args(words).folder
+    from .author.new import new as run
+
+    run(folder, print)
+    print(
+        f"Wrote and built {folder}. Edit the files in {folder / 'reference'}, then: grade build --assignment {folder}"
+    )
+    return 0
+
+
+COMMANDS: dict[str, Callable[[list[str]], int]] = {
+    "class": grade_class,
+    "new": new,
+    "build": build,
+    "audit": audit,
+    "release": release,
+    "package": package,
+}
+
+
+def main() -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more takes longer than any of our sums.
+    words = sys.argv[1:]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    if words[:1] == ["--assignment"] and words[2:] and words[2] in COMMANDS:
+        words = words[2:] + words[:2]
+    try:
+        sys.exit(COMMANDS[words[0]](words[1:]) if words and words[0] in COMMANDS else grade_one(words))
+    except KeyboardInterrupt:
+        print("grade: interrupted", file=sys.stderr)
+        sys.exit(130)
+    except (GradekitError, OSError) as error:
+        from .core.report import printable
+
+        print(f"grade: {printable(str(error), 1000)}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:  # A bug of ours must not pass for drift or a failed audit, which exit 1.
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)

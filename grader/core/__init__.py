@@ -1,0 +1,1 @@
+"""Plain values, comparison, the report and the stored formats. Imports nothing from the rest."""

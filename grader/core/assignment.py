@@ -1,0 +1,115 @@
+"""An assignment's four folders, and whether its generated files are up to date."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from .errors import GradekitError
+from .files import Files, digest, read_folder
+from .key import FORMAT, HiddenKey, PublicKey, decode_stored
+from .settings import Settings
+
+PACKAGE = Path(__file__).resolve().parents[1]
+FOLDERS = ("reference", "student_template", "asserts", "data")
+SETTINGS = "reference/assignment.toml"
+LOCK = "reference/build.json"
+PUBLIC_KEY = "asserts/public.msgpack"
+HIDDEN_KEY = "reference/hidden.msgpack"
+TEMPLATE = "student_template/assignment.ipynb"
+SOLUTION = "reference/solution.ipynb"
+RESULTS = "reference/results.zip"
+
+
+class Step(msgspec.Struct):
+    fingerprint: str
+    outputs: dict[str, str]  # Digests, by path.
+
+
+class Lock(msgspec.Struct, kw_only=True):
+    """What the last build read and wrote."""
+
+    format: int = FORMAT
+    sources: dict[str, str] = {}
+    steps: dict[str, Step] = {}
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        return {name: value for step in self.steps.values() for name, value in step.outputs.items()}
+
+
+def locate(folder: str | Path | None) -> Path:
+    """The assignment's root. A wheel carries the shipped one inside the package; a checkout has it beside."""
+    shipped = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
+    root = shipped if folder is None else Path(folder).resolve()
+    if not (root / SETTINGS).is_file():
+        raise GradekitError(f"{folder} is not an assignment: it has no {SETTINGS}. `grade new DIR` starts one")
+    return root
+
+
+class Assignment:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: Files = {}
+        for folder in FOLDERS:
+            self.files |= read_folder(root / folder, f"{folder}/")
+        self.settings = _read_settings(self.files[SETTINGS].decode("utf-8-sig", "replace"))
+        self.lock = Lock()
+        if LOCK in self.files:
+            self.lock = decode_stored(self.files[LOCK], Lock, LOCK, "delete it and run `grade build`")
+        generated = {LOCK, PUBLIC_KEY, HIDDEN_KEY, TEMPLATE, SOLUTION, RESULTS, *self.lock.outputs}
+        self.sources = {name: content for name, content in self.files.items() if name not in generated}
+
+    def source_digests(self) -> dict[str, str]:
+        # Git may change the line ends of a checkout.
+        return {name: digest(content.replace(b"\r\n", b"\n")) for name, content in self.sources.items()}
+
+    def changed_since_build(self) -> list[str]:
+        sources = self.source_digests()
+        edited = [name for name in sources | self.lock.sources if sources.get(name) != self.lock.sources.get(name)]
+        return edited + [name for name in self.lock.outputs if name not in self.files]
+
+    def refuse_as_output(self, out: Path) -> None:
+        if any(out.resolve().is_relative_to(self.root / folder) for folder in FOLDERS):
+            raise GradekitError(f"{out} would become part of the assignment. Choose a place outside its four folders")
+
+    def keys(self) -> tuple[PublicKey, HiddenKey]:
+        rebuild = f"run `grade build --assignment {self.root}`"
+        if not self.lock.steps:
+            raise GradekitError(f"the assignment has not been built: {rebuild}")
+        if changed := self.changed_since_build():
+            raise GradekitError(f"{changed[0]} changed after the fixtures were built; to rebuild them, {rebuild}")
+        return (
+            decode_stored(self.files[PUBLIC_KEY], PublicKey, PUBLIC_KEY, rebuild),
+            decode_stored(self.files[HIDDEN_KEY], HiddenKey, HIDDEN_KEY, rebuild),
+        )
+
+
+def _read_settings(text: str) -> Settings:
+    try:
+        return msgspec.convert(tomllib.loads(text), Settings)
+    except tomllib.TOMLDecodeError as error:
+        raise GradekitError(f"{SETTINGS}: {error}. Mend the TOML there; text needs quotes") from None
+    except msgspec.ValidationError as error:
+        problem, _, path = str(error).partition(" - at `$")
+    if unknown := re.match(r"Object contains unknown field `(.*)`", problem):
+        import difflib
+
+        known = set(re.findall(r"'(\w+)': \{", str(msgspec.json.schema(Settings))))
+        guess = difflib.get_close_matches(unknown[1], known - {unknown[1]}, 1)
+        mend = f"Did you mean `{guess[0]}`?" if guess else "docs/reference.md lists the settings and their tables."
+        raise setting_error(text, f"{path}.{unknown[1]}", f"there is no setting `{unknown[1]}` here. {mend}")
+    raise setting_error(
+        text, path, f"{path.strip('.`')}: {problem}. docs/reference.md lists the settings.".lstrip(": ")
+    )
+
+
+def setting_error(text: str, path: str, problem: str) -> GradekitError:
+    """Point at the line of a path such as results.checks[1].points, by finding each of its names in turn."""
+    text, position = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text), 0
+    for name, index in re.findall(r"([\w-]+)(?:\[(\d+)\])?", path):
+        found = list(re.compile(rf"\b{name}\b(?=\s*[=\].])").finditer(text, position))
+        position = found[min(int(index or 0), len(found) - 1)].start() if found else position
+    line = text.count("\n", 0, position) + 1
+    return GradekitError(f"{SETTINGS}, line {line}: {problem}")

@@ -1,0 +1,60 @@
+"""One record of a grade, which feeds the terminal, JSON and HTML."""
+
+import textwrap
+from typing import Literal
+
+import msgspec
+
+
+class CheckResult(msgspec.Struct):
+    id: str
+    title: str
+    score: float
+    max_score: float
+    status: Literal["passed", "partial", "failed", "missing"]
+    message: str = ""
+    hint: str = ""  # The known mistake's hint, which the message holds too.
+    mistake: str = ""  # Its name.
+
+
+class Report(msgspec.Struct, kw_only=True):
+    format: int = 1
+    assignment: str
+    score: float
+    max_score: float
+    checks: list[CheckResult]
+    confined: bool = True
+    notes: list[str] = []
+    review: list[str] = []  # Why the instructor should look at this submission.
+
+    def to_json(self) -> str:
+        return msgspec.json.format(msgspec.json.encode(self)).decode()
+
+    def __str__(self) -> str:
+        lines = [self.assignment, ""]
+        for check in self.checks:
+            lines.append(score_line(check, self))
+            if check.message:
+                lines.append(indented(check.message))
+        lines += ["", f"Total: {self.score:g} / {self.max_score:g}"]
+        lines += [f"Note: {note}" for note in self.notes] + [f"For review: {reason}" for reason in self.review]
+        return "\n".join(lines)
+
+
+def score_line(check: CheckResult, report: Report) -> str:
+    width = max(len(other.id) for other in report.checks)
+    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-"}[check.status]
+    return f"  {word:<4}  {check.id:<{width}}  {check.score:>4g} / {check.max_score:<3g}  {check.title}"
+
+
+def indented(message: str) -> str:
+    margin = " " * 8
+    return "\n".join(
+        textwrap.fill(line, 100, initial_indent=margin, subsequent_indent=margin) for line in message.split("\n")
+    )
+
+
+def printable(text: str, limit: int = 300) -> str:
+    """One short line of someone else's text, with no control codes."""
+    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text[:limit])
+    return shown + "..." * (len(text) > limit)

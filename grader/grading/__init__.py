@@ -1,0 +1,1 @@
+"""submission → definitions → confined child → plain values → compare → report"""

@@ -1,0 +1,84 @@
+"""Marks the results: first against their ranges, then by whether they are the notebook's own."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.key import ResultsKey
+from ..core.report import CheckResult, Report
+from .answers import Marking
+from .arrays import Arrays
+from .ranges import not_finite, one_run, run_count, score_mean, score_runs
+from .replay import Origin, replay
+from .runner import Runner
+from .submission import Submission
+
+RUNS_TO_VOUCH_FOR_A_MEAN = 3
+
+
+class ResultsMarker:
+    def __init__(self, runner: Runner, key: ResultsKey, data: Path) -> None:
+        self.runner, self.key, self.settings, self.data = runner, key, key.settings, data
+        probes: dict[str, Any] = {}
+        exec(key.agreement, probes)
+        self.agreement = probes.get(self.settings.agreement)
+
+    def mark(self, submission: Submission, marking: Marking | None, report: Report, alone: bool) -> list[CheckResult]:
+        """With `alone`, results count even when no notebook came with them."""
+        if (arrays := submission.arrays) is None:
+            return self._zeros(submission.results_problem)
+        flaws = [self._flaw(one_run(self.settings, arrays, run)) for run in range(run_count(self.settings, arrays))]
+        results, earning = [], set[int]()
+        for check in self.settings.checks:
+            if check.judge == "mean":
+                results.append(score_mean(self.key, check, arrays))
+            else:
+                result, runs = score_runs(self.key, check, arrays, flaws)
+                results.append(result)
+                earning.update(runs)
+        if not any(result.score for result in results):
+            return results
+        if marking:
+            foreign = self._foreign(marking, arrays, earning, len(flaws), report)
+        elif submission.notebook_problem or not alone:
+            foreign = "no readable notebook came with them."
+        else:
+            report.notes.append("The results came without a notebook, so their origin was not checked.")
+            return results
+        if foreign:
+            report.review.append("The results could not be traced to the notebook, and score 0.")
+            return self._zeros(f"The results count only if they come from the notebook, but {foreign}")
+        return results
+
+    def _flaw(self, run: Arrays) -> str:
+        if (flaw := not_finite(run)) or not self.agreement:
+            return flaw
+        with np.errstate(all="ignore"):
+            return "" if self.agreement(self.data, run) else f"this does not hold: {self.agreement.__doc__}"
+
+    def _foreign(self, marking: Marking, arrays: Arrays, earning: set[int], count: int, report: Report) -> str:
+        if self.settings.replay:
+            order = dict.fromkeys([*(run - 1 for run in self.settings.replay_order), *range(count)])
+            runs = [run for run in order if run in earning] or [run for run in order if run < count][
+                :RUNS_TO_VOUCH_FOR_A_MEAN
+            ]
+            origin = replay(self.runner, self.key, marking.program, arrays, runs)
+            suspect = bool(earning) and not origin.like_reference
+        else:
+            report.notes.append("This experiment cannot be replayed, so the origin of its results is not proven.")
+            failures = {name: failure for name, failure in marking.failures.items() if name in self.key.answers}
+            unfinished = [name for name, failure in failures.items() if failure.never_ran]
+            origin, suspect = Origin(f"its `{unfinished[0]}` does not run." if unfinished else ""), bool(failures)
+        if suspect and not origin.foreign:
+            report.review.append("The results lie in range, though the notebook's code differs from a right answer.")
+        return origin.foreign
+
+    def _zeros(self, message: str) -> list[CheckResult]:
+        return [zero(check.id, check.title, check.points, message, "No results were") for check in self.settings.checks]
+
+
+def zero(check: str, title: str, points: float, problem: str, nothing_was: str) -> CheckResult:
+    return CheckResult(
+        check, title, 0.0, points, "failed" if problem else "missing", problem or f"{nothing_was} handed in."
+    )

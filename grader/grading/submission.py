@@ -1,0 +1,160 @@
+"""Finds the notebook and the results among whatever was handed in."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from ..core.errors import Unreadable
+from ..core.key import PublicKey
+from ..core.report import printable
+from .archive import LITTER, Upload, unpack_zip
+from .arrays import Arrays, read_arrays
+from .notebook import Cell, read_cells
+from .program import Program
+
+DEEPEST_ZIP = 3
+MOST_FILES = 20_000
+ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
+NOTEBOOK_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*\{[\s\0]*("|$)')
+COPY_NUMBER = re.compile(r"(-\d+| ?\(\d+\))(?=\.\w+$)")  # What an LMS or a browser adds to a name that it has seen.
+
+
+class Submission:
+    """Each of `program` and `arrays` is None if its file is absent, or if its `problem` says why it is useless."""
+
+    def __init__(self, uploads: list[Upload], key: PublicKey) -> None:
+        self.key = key
+        self.notebook: Upload | None = None
+        self.program: Program | None = None
+        self.arrays: Arrays | None = None
+        self.notebook_problem = self.results_problem = ""
+        self.notes: list[str] = []
+        self.review: list[str] = []
+        self.unused: dict[str, str] = {}  # The reason, by file name.
+        self._files_left = MOST_FILES
+        files = [file for upload in uploads for file in self._unpacked(upload)]
+        self.unused |= {file.name: file.problem or "neither a notebook nor a results file" for file in files}
+        files = [file for file in files if file.problem != LITTER]
+        wanted = (
+            {array.file.lower(): array.file for array in key.results.settings.arrays.values()} if key.results else {}
+        )
+        self._choose_notebook([file for file in files if _plain_name(file) not in wanted])
+        self._choose_results(files, wanted, [upload for upload in uploads if _is_zip(upload)])
+
+    def _unpacked(self, upload: Upload) -> Iterator[Upload]:
+        room = self.key.limits.file_mb * 10**6
+        pending = [(upload, 0)]
+        for file, depth in pending:
+            if not _is_zip(file):
+                yield file
+                continue
+            try:
+                if depth >= DEEPEST_ZIP or self._files_left <= 0:
+                    raise Unreadable("it is one of too many zips inside zips")
+                members = unpack_zip(file, room, self.key.limits.file_mb)
+            except Unreadable as problem:
+                yield file._replace(problem=str(problem))
+                continue
+            room -= sum(len(member.content) for member in members)
+            self._files_left -= len(members) + 1
+            pending += [(member, depth + 1) for member in members]
+
+    def _choose_notebook(self, files: list[Upload]) -> None:
+        readable: dict[Upload, list[Cell]] = {}
+        damaged = []
+        for file in files:
+            named_so = file.name.lower().endswith(".ipynb")
+            given_alone = "/" not in file.name and not _is_archive(file)
+            if named_so or given_alone or NOTEBOOK_START.match(file.content[:200]):
+                try:
+                    if file.problem:
+                        raise Unreadable(file.problem)
+                    readable[file] = read_cells(file.content)
+                except Unreadable as problem:
+                    if named_so or given_alone:
+                        self.unused[file.name] = str(problem)
+                        damaged.append(file)
+        if readable:
+            self._read_best(readable)
+            if later := [
+                f for f in damaged if f.name.endswith(".ipynb") and f.attempt > max(r.attempt for r in readable)
+            ]:
+                self.review.append(f"The later {_shown(later[0])} cannot be read, so an earlier notebook was graded.")
+        elif damaged:
+            file = max(damaged, key=lambda file: (file.name.endswith(".ipynb"), file.attempt))
+            self.notebook_problem = f"{_shown(file)} cannot be read as a notebook: {self.unused[file.name]}."
+
+    def _read_best(self, notebooks: dict[Upload, list[Cell]]) -> None:
+        written = {file: self._answers_written(cells) for file, cells in notebooks.items()}
+        self.notebook = best = max(notebooks, key=lambda f: (written[f] > 0, _precedence(f), written[f], f.name))
+        self.unused |= {
+            file.name: f"{'a later' if best.attempt > file.attempt else 'another'} notebook was graded"
+            for file in notebooks
+        }
+        del self.unused[best.name]
+        if any(file.attempt < best.attempt for file in notebooks):
+            self.notes.append(f"There were several attempts. The latest, {_shown(best)}, was graded.")
+        rivals = [file for file in notebooks if written[file] > 0 and _precedence(file) == _precedence(best)]
+        if any(notebooks[file] != notebooks[best] for file in rivals):
+            self.review.append(f"Several notebooks hold answers. {_shown(best)} was graded.")
+        try:
+            self.program = Program(notebooks[best], self.key.provided)
+        except Unreadable as problem:
+            self.notebook_problem = f"{_shown(best)} cannot be graded: {problem}."
+
+    def _answers_written(self, cells: list[Cell]) -> int:
+        code = "\n".join(cell.source for cell in cells if cell.is_code)
+        names = [name.rpartition(".")[2] for name in self.key.provided.answers]
+        return sum(f"def {name}" in code and f'{name} is not written yet")' not in code for name in names)
+
+    def _choose_results(self, files: list[Upload], wanted: dict[str, str], zips: list[Upload]) -> None:
+        if not self.key.results:
+            return
+        folders: dict[str, dict[str, Upload]] = defaultdict(dict)
+        for file in sorted(files, key=lambda file: file.attempt):
+            if name := wanted.get(_plain_name(file)):
+                folders[file.name.rpartition("/")[0]][name] = file
+                self.unused[file.name] = "other results were graded"
+
+        def preference(folder: str) -> tuple[object, ...]:
+            found = folders[folder].values()
+            return len(found), max(file.attempt for file in found), folder.endswith(".zip"), -folder.count("/"), folder
+
+        if folders:
+            # The preferred folder's files win; another folder supplies only what that one lacks.
+            chosen = {
+                name: file for folder in sorted(folders, key=preference) for name, file in folders[folder].items()
+            }
+            for file in chosen.values():
+                del self.unused[file.name]
+            try:
+                self.arrays = read_arrays(chosen, self.key.results.settings, self.key.limits.file_mb)
+            except Unreadable as problem:
+                self.results_problem = f"{problem}".rstrip(".?") + "."
+        elif broken := [file for file in files if _is_archive(file) and file.name in self.unused]:
+            self.results_problem = (
+                f"{_shown(broken[-1])} cannot be read: {broken[-1].problem or 'it is not a zip file'}"
+            )
+        elif zips:
+            self.results_problem = f"{_shown(zips[-1])} holds no {' or '.join(wanted.values())}."
+
+
+def _is_zip(file: Upload) -> bool:
+    return file.content.startswith(b"PK") and not file.name.lower().endswith((".npz", ".docx", ".xlsx", ".pptx"))
+
+
+def _is_archive(file: Upload) -> bool:
+    return file.name.lower().endswith(ARCHIVES) or (_is_zip(file) and not file.name.endswith(".ipynb"))
+
+
+def _plain_name(file: Upload) -> str:
+    return COPY_NUMBER.sub("", PurePosixPath(file.name).name).lower()
+
+
+def _precedence(file: Upload) -> tuple[int, int]:
+    return file.attempt, -file.name.count("/")
+
+
+def _shown(file: Upload) -> str:
+    return printable(PurePosixPath(file.name).name, 80)

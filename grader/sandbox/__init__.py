@@ -1,0 +1,1 @@
+"""Runs untrusted code in a child process, which returns only what it saw."""

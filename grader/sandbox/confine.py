@@ -1,0 +1,178 @@
+"""Takes away a child's rights on Linux: files by Landlock or a change of user, the rest by seccomp and rlimits."""
+
+import ctypes
+import os
+import resource
+import shutil
+import signal
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+
+import landlockpy
+import numpy as np
+from landlockpy import AccessFS as Access
+
+from ..core.settings import Limits
+from .syscalls import syscall_filter
+
+NOBODY = 65534
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 4, 22, 38
+SECCOMP_MODE_FILTER = 2
+CAPABILITY_VERSION_3 = 0x20080522
+SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/usr/share/fonts")
+SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/dev/urandom")
+READ = Access.READ_FILE | Access.READ_DIR
+WRITE = Access.WRITE_FILE | Access.TRUNCATE
+RESHAPE = Access.MAKE_REG | Access.MAKE_DIR | Access.REMOVE_FILE | Access.REMOVE_DIR | Access.REFER
+
+_libc = ctypes.CDLL(None, use_errno=True)
+
+
+class Unconfinable(Exception):
+    pass
+
+
+class _FilterProgram(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("instructions", ctypes.c_char_p))
+
+
+class Confinement:
+    """Prepared once in the server, so that each child needs only a few system calls to enter it."""
+
+    def __init__(self, modules: Path, folders: list[Path], scratch: Path, secrets: list[str]) -> None:
+        self.modules, self.folders, self.server = modules, folders, os.getpid()
+        self.secrets = list(map(Path, secrets))
+        self.ruleset = None
+        if _has_landlock():
+            self.ruleset = _ruleset([modules, *folders], scratch, self.secrets)
+        elif os.geteuid() == 0:
+            # The assignment's folder must be closed to the unprivileged user, who therefore reads a copy.
+            self.modules, *self.folders = (_readable_copy(path, scratch.parent) for path in (modules, *folders))
+            for path in (scratch.parent, scratch):
+                path.chmod(0o755)
+        else:
+            raise Unconfinable(
+                "student code cannot be confined here: this kernel has no Landlock, and you are not root"
+            )
+        try:
+            instructions = syscall_filter(may_write=self.ruleset is not None)
+        except RuntimeError:
+            raise Unconfinable("student code cannot be confined here: libseccomp2 is not installed") from None
+        self.filter = _FilterProgram(len(instructions) // 8, instructions)
+
+    def enter(self, limits: Limits) -> None:
+        for limit, value in {
+            resource.RLIMIT_CPU: limits.cpu_seconds,
+            resource.RLIMIT_AS: limits.memory_mb << 20,
+            resource.RLIMIT_FSIZE: limits.scratch_mb << 20,
+            resource.RLIMIT_NOFILE: 32,
+            resource.RLIMIT_CORE: 0,
+        }.items():
+            ceiling = resource.getrlimit(limit)[1]
+            resource.setrlimit(limit, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling),) * 2)
+        if self.ruleset:
+            self.ruleset.restrict()
+        else:
+            os.setgroups([])
+            os.setresgid(NOBODY, NOBODY, NOBODY)
+            os.setresuid(NOBODY, NOBODY, NOBODY)
+        _succeed(_libc.capset((ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()))
+        _prctl(PR_SET_DUMPABLE, 0)
+        _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # After the change of user, which would clear it.
+        if os.getppid() != self.server:
+            os._exit(1)
+        _prctl(PR_SET_NO_NEW_PRIVS, 1)
+        _prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(self.filter))
+
+    def prove(self) -> None:
+        """Enter in a trial child, which must be able to read the libraries and none of the secrets."""
+        sample = 1 if self.ruleset else None  # Landlock closes whole folders; permissions differ by file.
+        closed = {path: secret for secret in self.secrets for path in islice(_files(secret), sample)}
+        opened = [Path(os.__file__), Path(np.__file__), *islice(_files(self.modules), 1)]
+        reading, writing = os.pipe()
+        if (pid := os.fork()) == 0:
+            try:
+                self.enter(Limits())
+                problems = [
+                    f"could read {path} (`chmod o-rwx {closed[path]}` closes it)" for path in closed if _readable(path)
+                ]
+                problems += [f"could not read {path}, which it needs" for path in opened if not _readable(path)]
+                os.write(writing, "".join(problems[:1]).encode() or b"ok")
+            finally:
+                os._exit(0)
+        os.close(writing)
+        with os.fdopen(reading) as pipe:
+            verdict = pipe.read()
+        os.waitpid(pid, 0)
+        if verdict != "ok":
+            how = "under Landlock" if self.ruleset else "without Landlock, as the user nobody"
+            raise Unconfinable(f"{how}, student code {verdict or 'could not be put under seccomp and rlimits'}")
+
+
+def _has_landlock() -> bool:
+    with suppress(OSError):  # A container's own seccomp profile may answer EPERM.
+        return landlockpy.supported()
+    return False
+
+
+def _ruleset(bundle: list[Path], scratch: Path, secrets: list[Path]) -> landlockpy.Ruleset:
+    ruleset = landlockpy.Ruleset(scoped=landlockpy.Scope.SIGNAL | landlockpy.Scope.ABSTRACT_UNIX_SOCKET)
+    packages = [*site.getsitepackages(), *(entry for entry in sys.path if entry.endswith("-packages"))]
+    places = {*SYSTEM, *packages, sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"}
+    libraries = {Path(place).resolve() for place in places if Path(place).is_dir()}
+    # Any installed gradekit carries a solution, whichever Python it belongs to.
+    copies = [copy for place in libraries for copy in (place / "grader", *place.glob("python*/*-packages/grader"))]
+    closed = [*secrets, *filter(Path.exists, copies)]
+    for library in libraries:
+        ruleset.allow_path(library, Access.READ_DIR)
+        for path in _all_but(library, closed):
+            ruleset.allow_path(path, Access.READ_FILE)
+    for path in bundle:
+        ruleset.allow_path(path, READ)
+    for path in filter(Path.exists, map(Path, SYSTEM_FILES)):
+        ruleset.allow_path(path, Access.READ_FILE)
+    ruleset.allow_path(os.devnull, Access.READ_FILE | WRITE)
+    ruleset.allow_path(scratch, READ | WRITE | RESHAPE)
+    return ruleset
+
+
+def _all_but(folder: Path, closed: list[Path]) -> Iterator[str | Path]:
+    """Landlock can only allow, so a folder that holds a secret is allowed entry by entry."""
+    holders = {str(parent) for path in closed for parent in path.parents}
+    pending, secrets = [str(folder)], set(map(str, closed))
+    for path in pending:
+        if path in holders:
+            pending += [entry.path for entry in os.scandir(path) if not entry.is_symlink()]
+        elif path not in secrets:
+            yield path
+
+
+def _readable_copy(folder: Path, home: Path) -> Path:
+    copy = Path(shutil.copytree(folder, home / folder.name))
+    for path in (copy, *copy.rglob("*")):
+        path.chmod(0o755)
+    return copy
+
+
+def _files(place: Path) -> Iterator[Path]:
+    return filter(Path.is_file, chain([place], place.rglob("*")))
+
+
+def _readable(path: Path) -> bool:
+    with suppress(OSError), path.open("rb"):
+        return True
+    return False
+
+
+def _prctl(option: int, *arguments: int) -> None:
+    _succeed(_libc.prctl(option, *map(ctypes.c_ulong, (*arguments, 0, 0, 0)[:4])))
+
+
+def _succeed(result: int) -> None:
+    if result != 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))

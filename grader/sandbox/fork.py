@@ -1,0 +1,133 @@
+"""Confined children, forked from a warm server that has never held a secret or the instructor's environment."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from ..core.errors import GradekitError
+from ..core.settings import Limits
+from .base import PACKAGE, Process, Sandbox, child_environment, proc_status, python_command
+
+MOST_THREADS = 64
+MOST_FILES = 1000
+WAYS_ON = "Grade in a Linux container, or pass --unconfined if you trust the submissions"
+
+
+class NoConfinement(GradekitError):
+    pass
+
+
+class Setup(msgspec.Struct):
+    modules: str
+    folders: list[str]
+    secrets: list[str]
+    imports: list[str]
+
+
+class ForkedProcess(Process):
+    def __init__(self, sandbox: "ForkSandbox", limits: Limits) -> None:
+        self.sandbox, self.limits = sandbox, limits
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self.pid: int = sandbox.request(["fork", limits], theirs.fileno())
+            self.reader, self.writer = ours.makefile("rb"), ours.makefile("wb")
+        if self.reader.read(1) != b"+":
+            raise GradekitError("a child process could not be confined")
+
+    def status(self) -> list[bytes]:
+        return proc_status(self.pid)
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):  # The server reaps it only when asked, so the pid is still ours.
+            os.kill(self.pid, signal.SIGKILL)
+
+    def finish(self, reusable: bool) -> tuple[int, bool]:
+        self.kill()
+        with suppress(OSError), self.reader, self.writer:
+            pass
+        if reusable:  # Nobody asks how it ended, so do not wait for the kernel to clear it away.
+            self.sandbox.request(["forget", self.pid])
+            return 0, False
+        status, cpu_seconds = self.sandbox.request(["reap", self.pid])
+        return status, status == -signal.SIGKILL and cpu_seconds > 0.9 * self.limits.cpu_seconds
+
+    def excess(self) -> str:
+        if int(self.status()[17]) > MOST_THREADS:
+            return f"it started more than {MOST_THREADS} threads"
+        used, files, folders = 0, 0, [self.sandbox.scratch]
+        try:
+            for folder in folders:
+                with suppress(FileNotFoundError):
+                    for entry in os.scandir(folder):
+                        used, files = used + entry.stat(follow_symlinks=False).st_blocks * 512, files + 1
+                        if files > MOST_FILES or used > self.limits.scratch_mb << 20:
+                            return f"it wrote more than {self.limits.scratch_mb} MB or {MOST_FILES} files"
+                        if entry.is_dir(follow_symlinks=False):
+                            folders.append(entry.path)
+        except OSError:
+            return "it made a folder that cannot be measured"
+        return ""
+
+
+class ForkSandbox(Sandbox):
+    """`secrets` are the paths that a child must be unable to read, besides this package."""
+
+    confined = True
+
+    def __init__(self, modules: Path, folders: list[Path], secrets: Iterable[Path]) -> None:
+        super().__init__(modules, folders)
+        self.secrets = [PACKAGE, *(path.resolve() for path in secrets)]
+        self.imports: list[str] = []
+        self.ready = False
+        self.home = tempfile.mkdtemp(prefix="gradekit-")
+        self.scratch = f"{self.home}/scratch"
+        self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            self.server = subprocess.Popen(
+                python_command("grader.sandbox.forkserver"),
+                stdin=theirs,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd=self.home,
+                env=child_environment() | dict.fromkeys(("HOME", "TMPDIR"), self.scratch),
+                start_new_session=True,
+            )
+
+    def warm_up(self, imports: list[str]) -> None:
+        self.imports = imports
+
+    def prove(self) -> None:
+        """Have the server set up, and show that its children are confined."""
+        if not self.ready:
+            setup = Setup(str(self.modules), list(map(str, self.folders)), list(map(str, self.secrets)), self.imports)
+            confinable, problem = self.request(setup)
+            if problem:
+                raise GradekitError(problem) if confinable else NoConfinement(f"{problem}. {WAYS_ON}")
+            self.ready = True
+
+    def start(self, limits: Limits) -> Process:
+        self.prove()
+        return ForkedProcess(self, limits)
+
+    def request(self, message: object, *descriptors: int) -> Any:
+        try:
+            socket.send_fds(self.control, [msgspec.msgpack.encode(message)], descriptors)
+            return msgspec.msgpack.decode(self.control.recv(2**16))
+        except (OSError, msgspec.DecodeError):
+            raise GradekitError("the process that starts confined children has died") from None
+
+    def close(self) -> None:
+        self.control.close()
+        if not self.ready:  # Otherwise the server clears up after its children, even if we are killed.
+            self.server.kill()
+        self.server.wait()
+        shutil.rmtree(self.home, ignore_errors=True)
