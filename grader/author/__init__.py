@@ -1,0 +1,1 @@
+"""source notebook → reference run → fixtures, ranges, student notebook → bundle"""

@@ -1,0 +1,126 @@
+"""`grade build`: makes every generated file aside, proves the result, and only then replaces the old ones."""
+
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from ..core.assignment import (
+    HIDDEN_KEY,
+    LOCK,
+    PUBLIC_KEY,
+    RESULTS,
+    SETTINGS,
+    SOLUTION,
+    TEMPLATE,
+    Assignment,
+    Lock,
+    Step,
+)
+from ..core.errors import GradekitError
+from ..core.files import Files, write_file, write_folder
+from ..core.key import PublicKey
+from ..grading.archive import Upload
+from ..grading.grader import Grader
+from ..grading.submission import Submission
+from ..sandbox.choose import for_own_code, for_submissions
+from ..sandbox.fork import ForkSandbox, NoConfinement
+from .checks import CHECKS, Check, load_checks
+from .code import Script
+from .drift import alike
+from .keys import KeyMaker, check_results_settings
+from .source import Source
+from .steps import Steps, digests
+
+
+def build(root: Path, *, check: bool, force: bool, say: Callable[[str], None]) -> list[str]:
+    """Return the files that changed or, with `check`, that would."""
+    old = Assignment(root)
+    stored = {name: old.files.get(name, b"") for name in old.lock.outputs}
+    if stored and not (check or force or old.changed_since_build()) and digests(stored) == old.lock.outputs:
+        return []
+    new, lock = _generate(old, force, say)
+    changed = [name for name in sorted(new | stored) if new.get(name) != old.files.get(name)]
+    if check:
+        return changed + [LOCK] * (lock.sources != old.lock.sources)
+    new[LOCK] = msgspec.json.format(msgspec.json.encode(lock, order="deterministic")) + b"\n"
+    _replace(root, old.files, {name: new.get(name) for name in [*changed, LOCK]})
+    return changed + [LOCK] * (new[LOCK] != old.files.get(LOCK))
+
+
+def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple[Files, Lock]:
+    source = Source(old.sources)
+    steps = Steps(old, source, force, say)
+    if old.settings.results:
+        check_results_settings(old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
+    steps.run_recipes()
+    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
+        stage = Path(folder)
+        (stage / "student_template").mkdir()
+        write_folder(stage, steps.files)
+        sandbox = stack.enter_context(for_own_code(stage))
+        checks = stack.enter_context(authors_checks(stage, steps.files))
+        if old.settings.results:
+            steps.run_experiment(old.settings.results)
+        public, hidden = KeyMaker(old.settings, source, steps.files, checks, sandbox).make()
+        made = {
+            TEMPLATE: source.student_notebook(),
+            SOLUTION: source.solution_notebook(),
+            PUBLIC_KEY: msgspec.msgpack.encode(public),
+            HIDDEN_KEY: msgspec.msgpack.encode(hidden),
+        }
+        # Confined where that is possible, so that a library which a student's answer cannot reach shows up now.
+        with suppress(NoConfinement):
+            confined = stack.enter_context(for_submissions(stage, unconfined=False))
+            assert isinstance(confined, ForkSandbox)
+            confined.warm_up(public.provided.imports)
+            confined.prove()
+            sandbox = confined
+        _prove(Grader(public, hidden, sandbox, stage / "data"), steps.files | made)
+    if not old.changed_since_build():
+        made |= {name: old.files[name] for name in made if alike(name, old.files.get(name), made[name])}
+    lock = Lock(steps=steps.done | {"notebooks and keys": Step("", digests(made))})
+    lock.sources = {name: value for name, value in old.source_digests().items() if name not in lock.outputs}
+    return {name: (steps.files | made)[name] for name in lock.outputs}, lock
+
+
+@contextmanager
+def authors_checks(root: Path, files: Files) -> Iterator[list[Check]]:
+    """Their code can read data/ and asserts/, and import the support modules, until the block ends."""
+    modules = str(root / "student_template")
+    sys.path.insert(0, modules)
+    try:
+        with chdir(root):
+            yield load_checks(Script(CHECKS, files))
+    finally:
+        sys.path.remove(modules)
+
+
+def _prove(grader: Grader, files: Files) -> None:
+    key: PublicKey = grader.key
+    solution = [Upload(Path(name).name, files[name]) for name in (SOLUTION, RESULTS) if name in files]
+    for result in grader.grade(Submission(solution, key)).checks:
+        if result.status != "passed":
+            raise GradekitError(f"the solution must score full marks, but fails {result.id}: {result.message}")
+    for result in grader.grade(Submission([Upload("blank.ipynb", files[TEMPLATE]), *solution[1:]], key)).checks:
+        if result.score:
+            raise GradekitError(
+                f"the blank notebook must score 0, but passes {result.id}. Make it call a graded region"
+            )
+
+
+def _replace(root: Path, old: Files, new: dict[str, bytes | None]) -> None:
+    """Write beside the old files first, so that a full disk leaves them all as they were."""
+    with tempfile.TemporaryDirectory(prefix=".build-", dir=root) as folder:
+        for name, content in new.items():
+            if content is not None and content != old.get(name):
+                write_file(Path(folder, name), content)
+        for name, content in new.items():
+            if content is None:
+                (root / name).unlink(missing_ok=True)
+            elif content != old.get(name):
+                (root / name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).replace(root / name)

@@ -1,0 +1,61 @@
+"""What students get, chosen from an allow-list."""
+
+import atexit
+import os
+import re
+import sys
+import tempfile
+from fnmatch import fnmatchcase
+from importlib.metadata import requires
+from pathlib import Path
+
+from ..core.assignment import PACKAGE, SETTINGS, Assignment, locate
+from ..core.files import Files, read_folder, write_folder
+
+TEMPLATES = Path(__file__).with_name("templates")
+ALLOWED = (
+    "student_template/*.py",
+    "student_template/assignment.ipynb",
+    "student_template/figures/*",
+    "asserts/*",
+    "data/*",
+)
+RUNTIME = ("core/*.py", "sandbox/*.py", "grading/*.py", "student/*.py")
+GRADER_ONLY = (
+    "core/assignment.py",
+    "sandbox/choose.py",
+    "sandbox/confine.py",
+    "sandbox/fork*.py",
+    "sandbox/syscalls.py",
+)
+
+
+def matching(files: Files, patterns: tuple[str, ...]) -> Files:
+    return {name: content for name, content in files.items() if any(fnmatchcase(name, pattern) for pattern in patterns)}
+
+
+def bundle_files(files: Files) -> Files:
+    """The part of a bundle that runs."""
+    package = read_folder(PACKAGE)
+    runtime = {"__init__.py": b"", **matching(package, RUNTIME)}
+    return {
+        **{name.removeprefix("student_template/"): content for name, content in matching(files, ALLOWED).items()},
+        **{f"_selfcheck/{name}": runtime[name] for name in runtime.keys() - matching(package, GRADER_ONLY).keys()},
+        "selfcheck.py": (TEMPLATES / "selfcheck.py.txt").read_bytes(),
+    }
+
+
+def enter_bundle() -> None:
+    """Make a notebook that was opened in reference/ run as it would in a bundle, by moving into a temporary one."""
+    root = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / SETTINGS).is_file()), None)
+    folder = tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    write_folder(Path(folder.name), bundle_files(Assignment(locate(root)).files))
+    os.chdir(folder.name)
+    sys.path.insert(0, folder.name)
+
+
+def requirements(ours: tuple[str, ...], theirs: list[str]) -> bytes:
+    """These of gradekit's own requirements, and the assignment's."""
+    own = [line.partition(";")[0] for line in requires("gradekit") or [] if re.split(r"\W", line)[0] in ours]
+    return "".join(f"{line}\n" for line in dict.fromkeys([*own, *theirs])).encode()

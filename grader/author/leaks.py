@@ -1,0 +1,77 @@
+"""Searches a bundle for the solution's text and for hidden inputs."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..core.errors import GradekitError
+from ..core.files import Files, unzipped
+from ..core.key import HiddenKey, PublicKey
+from ..core.plain import unpack
+from .regions import find_regions
+
+SHORTEST_LINE, SHORTEST_REGION, SHORTEST_INPUT = 16, 10, 24  # Shorter ones turn up by chance.
+NOT_SECRET = "# not secret"
+LAYOUT = b" \t\r\n\0'\"\\"  # Dropped on both sides, so that spacing, quoting and UTF-16 hide nothing.
+
+
+def refuse_leaks(files: Files, public: PublicKey, hidden: HiddenKey) -> None:
+    texts, binaries = dict(_solution(hidden)), {}
+    shown = b"".join(bytes(example.inputs) for check in public.checks for example in check.public)
+    for check, examples in hidden.examples.items():
+        for example in examples:
+            what = f"a hidden input of {check}"
+            floats = max(_float_arrays(unpack(example.inputs)), key=len, default=np.zeros(0))
+            parts = [bytes(example.inputs), floats.tobytes()]
+            binaries |= {part: what for part in parts if len(part) >= SHORTEST_INPUT and part not in shown}
+            if len(floats) and floats.tobytes() not in shown:
+                texts[repr(float(floats[0]))[:13].encode()] = what
+    for name, content in _contents(files):
+        squeezed = content.translate(None, LAYOUT)
+        # The grader's own code holds no solution, but may share an everyday line with one.
+        found = [] if name.startswith("_selfcheck/") else [what for text, what in texts.items() if text in squeezed]
+        if found := found + [what for part, what in binaries.items() if part in content]:
+            raise GradekitError(f"not released: {name} holds {found[0]}")
+
+
+def _solution(hidden: HiddenKey) -> Iterator[tuple[bytes, str]]:
+    for source in hidden.solution:
+        for region in find_regions(source, is_code=True):
+            lines = [
+                line.strip() for line in source.split("\n")[region.start : region.end - 1] if NOT_SECRET not in line
+            ]
+            code = [bare for line in lines if (bare := re.sub(r"(^|\s+)#.*", "", line))]
+            mend = f"Remove it there or, if it gives nothing away, end the solution's line with `{NOT_SECRET}`"
+            candidates = [(line, SHORTEST_LINE) for line in code if not line.endswith(":")]
+            for text, shortest in (*candidates, (" ".join(code), SHORTEST_REGION)):
+                if len(squeezed := text.encode().translate(None, LAYOUT)) >= shortest:
+                    yield squeezed, f"the solution's `{text}`. {mend}"
+
+
+def _float_arrays(value: Any) -> Iterator[np.ndarray]:
+    """Only those whose digits could be no coincidence."""
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _float_arrays(item)
+    elif np.asarray(value).dtype.kind == "f" and np.size(value) and len(set(repr(float(np.ravel(value)[0]))[:13])) > 7:
+        yield np.ravel(value)
+
+
+def _contents(files: Files) -> Iterator[tuple[str, bytes]]:
+    """Each file, and what it says once unzipped or rid of its markup."""
+    for name, content in files.items():
+        yield name, content
+        if content.startswith(b"PK"):
+            with suppress(BadZipFile):
+                yield from _contents({f"{name}/{member}": inner for member, inner in unzipped(content).items()})
+        elif name.endswith((".html", ".svg")):
+            yield name, html.unescape(re.sub(r"<[^>]*>", "", content.decode(errors="replace"))).encode()
+        elif name.endswith(".ipynb"):
+            with suppress(ValueError, KeyError, TypeError):
+                yield name, "\n".join("".join(cell["source"]) for cell in json.loads(content)["cells"]).encode()

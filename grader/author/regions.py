@@ -1,0 +1,77 @@
+"""The graded regions of a cell, and the cell with them emptied."""
+
+import ast
+import re
+from typing import NamedTuple
+
+START = r"START CODE HERE|BEGIN SOLUTION"
+END = r"END CODE HERE|END SOLUTION"
+MARKER = re.compile(rf"(?i)[ \t]*#+ *(?:(?P<start>{START})|{END})\b.*")
+MISPLACED_MARKER = re.compile(rf"(?i).*# *({START}|{END})\b")
+
+
+class MarkerError(Exception):
+    def __init__(self, line: int, problem: str) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+class Region(NamedTuple):
+    start: int  # The markers' line numbers, from 1.
+    end: int
+    answer: str = ""  # "function" or "Class.method"
+
+
+def find_regions(source: str, *, is_code: bool) -> list[Region]:
+    regions, start = [], 0
+    for number, line in enumerate(source.split("\n"), 1):
+        if not (marker := MARKER.fullmatch(line)):
+            if is_code and MISPLACED_MARKER.match(line):
+                raise MarkerError(number, "a marker shares its line. Give it a line of its own")
+        elif marker["start"] and start:
+            raise MarkerError(number, f"a nested marker: the region from line {start} is still open. Close it first")
+        elif marker["start"]:
+            start = number
+        elif start:
+            regions.append(Region(start, number))
+            start = 0
+        else:
+            raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
+    if start:
+        raise MarkerError(start, "an unclosed start marker. Add an end marker below it, in the same cell")
+    return regions
+
+
+def with_answer(region: Region, nodes: list[ast.stmt], source: str) -> Region:
+    lines = source.split("\n")
+    code = [n for n in range(region.start + 1, region.end) if lines[n - 1].strip()[:1] not in ("", "#")]
+    if not code:
+        raise MarkerError(region.start, "the region is empty. Write the solution between its markers")
+    for name, function in functions_in(nodes).items():
+        if function.lineno < region.start and code[-1] <= (function.end_lineno or 0):
+            return region._replace(answer=name)
+    raise MarkerError(region.start, "a region must lie inside one function or method. Move the marker below the `def`")
+
+
+def functions_in(nodes: list[ast.stmt]) -> dict[str, ast.FunctionDef]:
+    found = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
+    for owner in nodes:
+        if isinstance(owner, ast.ClassDef):
+            found |= {f"{owner.name}.{name}": method for name, method in functions_in(owner.body).items()}
+    return found
+
+
+def emptied(source: str, regions: list[Region]) -> str:
+    lines = source.split("\n")
+    for start, end, answer in reversed(regions):
+        if answer:
+            first = next(line for line in lines[start:end] if line.strip()[:1] not in ("", "#"))
+            indent = first[: len(first) - len(first.lstrip())]
+            lines[start - 1 : end] = [
+                f"{indent}### START CODE HERE ###",
+                f'{indent}raise NotImplementedError("{answer.rpartition(".")[2]} is not written yet")',
+                f"{indent}### END CODE HERE ###",
+            ]
+        else:
+            lines[start - 1 : end] = ["*Write your answer here.*"]
+    return "\n".join(lines)

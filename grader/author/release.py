@@ -1,0 +1,37 @@
+"""`grade release`: the students' bundle."""
+
+from pathlib import Path
+from string import Template
+
+import nbformat
+from nbconvert import HTMLExporter
+
+from ..core.assignment import TEMPLATE, Assignment
+from ..core.errors import GradekitError
+from ..core.files import Files, read_folder, write_file, write_folder, zipped
+from .bundle import TEMPLATES, bundle_files, requirements
+from .leaks import refuse_leaks
+
+
+def release(root: Path, out: Path) -> Files:
+    assignment = Assignment(root)
+    public, hidden = assignment.keys()
+    settings = assignment.settings
+    notebook = nbformat.reads(assignment.files[TEMPLATE].decode(), as_version=4)
+    page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": settings.title}})
+    files = bundle_files(assignment.files) | {
+        "assignment.html": page.encode(),
+        "README.md": Template((TEMPLATES / "README.md.txt").read_text()).substitute(title=settings.title).encode(),
+        "requirements.txt": requirements(
+            ("numpy", "msgspec"), [*settings.libraries, *settings.notebook_libraries, "jupyterlab"]
+        ),
+    }
+    refuse_leaks(files, public, hidden)
+    assignment.refuse_as_output(out)
+    if out.suffix.lower() == ".zip":
+        write_file(out, zipped(files))
+    elif strangers := sorted(read_folder(out).keys() - files.keys()):
+        raise GradekitError(f"{out} holds {strangers[0]}, which is no part of the bundle. Choose an empty folder")
+    else:
+        write_folder(out, files)
+    return files

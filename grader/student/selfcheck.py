@@ -1,0 +1,78 @@
+"""`python selfcheck.py`: checks the saved notebook and results, and packs them."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from ..core.errors import GradekitError
+from ..core.files import read_folder, write_file, zipped
+from ..core.key import PublicKey, decode_stored
+from ..core.report import Report, indented, score_line
+from ..sandbox.spawn import SpawnSandbox
+
+BUNDLE = Path(__file__).absolute().parents[2]
+FURTHER_INPUTS = "Grading also tries further inputs, so an answer must work in general and not only on these examples."
+
+
+def public_key() -> PublicKey:
+    name, mend = "asserts/public.msgpack", "unpack the bundle again"
+    if not (BUNDLE / name).is_file():
+        raise GradekitError(f"{name} is missing: {mend}")
+    return decode_stored((BUNDLE / name).read_bytes(), PublicKey, name, mend)
+
+
+def pack_results() -> None:
+    """Zip the results folder, if the experiment has made one."""
+    if files := read_folder(BUNDLE / "results"):
+        write_file(BUNDLE / "results.zip", zipped(files))
+        print("Wrote results.zip.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Check your saved work.", epilog="example: python selfcheck.py --pack")
+    parser.add_argument("notebook", nargs="?", type=Path, default=BUNDLE / "assignment.ipynb")
+    parser.add_argument("--pack", action="store_true", help="write results.zip and submission.zip too")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    arguments = parser.parse_args()
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    try:
+        if not arguments.notebook.is_file():
+            raise GradekitError(f"{arguments.notebook} is not there. If you renamed it: python selfcheck.py NAME.ipynb")
+        if arguments.pack:
+            pack_results()
+        files = [file for file in (arguments.notebook, BUNDLE / "results.zip") if file.is_file()]
+        report = _check(files)
+    except GradekitError as error:
+        parser.exit(2, f"selfcheck: {error}\n")
+    if arguments.pack:
+        write_file(BUNDLE / "submission.zip", zipped({file.name: file.read_bytes() for file in files}))
+        print(f"Wrote submission.zip, which holds {' and '.join(file.name for file in files)}.\n")
+    print(report.to_json() if arguments.json else _summary(report, arguments.pack))
+    sys.exit(any(check.status != "passed" for check in report.checks))
+
+
+def _check(files: list[Path]) -> Report:
+    with SpawnSandbox(BUNDLE, [BUNDLE / "data", BUNDLE / "asserts"], own_code=True) as sandbox:
+        # Imported only now, so that NumPy loads here and in the sandbox at the same time.
+        from ..grading.archive import read_paths
+        from ..grading.grader import Grader
+        from ..grading.submission import Submission
+
+        key = public_key()
+        return Grader(key, None, sandbox, BUNDLE / "data").grade(Submission(read_paths(files, key.limits.file_mb), key))
+
+
+def _summary(report: Report, packed: bool) -> str:
+    lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
+    lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}. {FURTHER_INPUTS}")
+    if any("traced to the notebook" in reason for reason in report.review):
+        lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
+    failed = [check for check in report.checks if check.status != "passed"]
+    if not failed:
+        step = "hand in submission.zip, or the files in it." if packed else "python selfcheck.py --pack, and hand in."
+        return "\n".join([*lines, "", f"Next: {step}"])
+    if failed[0].id in (check.id for check in public_key().checks):
+        step = f"mend {failed[0].id}, save the notebook, and run this again."
+    else:
+        step = "restart the kernel, run the whole notebook, save it, and run python selfcheck.py --pack."
+    return "\n".join([*lines, "", f"First failure: {failed[0].id}", indented(failed[0].message), "", f"Next: {step}"])
