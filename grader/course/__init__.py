@@ -1,0 +1,1 @@
+"""LMS download → many grades → gradebook, feedback, class report"""

@@ -1,0 +1,111 @@
+"""Spreads submissions over this machine's cores or a Dask cluster, a few at a time so that memory stays flat."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import ExitStack, contextmanager
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
+
+from ..core.errors import GradekitError
+from ..grading.archive import Upload
+from ..sandbox.fork import NoConfinement
+from .store import Record
+from .worker import Setup, grade_student
+
+SPAWN = multiprocessing.get_context("spawn")
+Ticket = TypeVar("Ticket")
+
+
+class Pool(NamedTuple):
+    executor: Executor
+    setup: Any  # The Setup, or the cluster's handle on it.
+    workers: int
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def follow_parent() -> None:
+    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def local_pool(setup: Setup) -> Iterator[Pool]:
+    with ProcessPoolExecutor(cores(), SPAWN, follow_parent) as executor:
+        try:
+            yield Pool(executor, setup, cores())
+        except BaseException:
+            for worker in multiprocessing.active_children():
+                worker.kill()
+            raise
+
+
+@contextmanager
+def cluster_pool(setup: Setup, address: str) -> Iterator[Pool]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise GradekitError("--scheduler needs Dask: install gradekit with its `cluster` extra") from None
+    try:
+        client = Client(address, set_as_default=False)
+        client.wait_for_workers(1, timeout=60)
+    except (OSError, ValueError) as error:
+        raise GradekitError(f"no Dask cluster with a worker answers at {address}: {error}") from None
+    with client:
+        # As a task's result the assignment goes to each worker once, and is made again if its holder dies.
+        shared = client.submit(Setup, *setup, pure=False)
+        yield Pool(client.get_executor(pure=False), shared, sum(client.nthreads().values()))
+
+
+def grade_all(
+    jobs: Iterable[tuple[Ticket, list[Upload]]], open_pool: Callable[[], Any]
+) -> Iterator[tuple[Ticket, Record | str]]:
+    """Yield each ticket with its record, or with the fault that kept it from one."""
+    waiting = iter(jobs)
+    suspects: list[tuple[Ticket, list[Upload]]] = []
+    running: dict[Future[Record], tuple[Ticket, list[Upload]]] = {}
+    pool: Pool | None = None
+    with ExitStack() as stack:
+        while True:
+            # When a worker dies, all that were under way are tried again one at a time, to find the cause.
+            alone = bool(suspects)
+            room = 2 * (pool.workers if pool else cores()) - len(running)
+            for job in [suspects.pop()] if alone else islice(waiting, max(room, 0)):
+                pool = pool or stack.enter_context(open_pool())
+                running[_submit(pool, job[1])] = job
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                error = future.exception()
+                if isinstance(error, NoConfinement):
+                    raise error
+                if isinstance(error, BrokenProcessPool):
+                    stack.close()
+                    pool = None
+                    if not alone:
+                        suspects, running = list(running.values()), {}
+                        break
+                yield running.pop(future)[0], f"{type(error).__name__}: {error}" if error else future.result()
+
+
+def _submit(pool: Pool, uploads: list[Upload]) -> Future[Record]:
+    try:
+        return pool.executor.submit(grade_student, pool.setup, uploads)
+    except BrokenProcessPool as error:
+        failed: Future[Record] = Future()
+        failed.set_exception(error)
+        return failed

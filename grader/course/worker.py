@@ -1,0 +1,81 @@
+"""Grades one student of a class, in a worker on this machine or on a cluster."""
+
+import atexit
+import tempfile
+import threading
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.assignment import PACKAGE, Assignment
+from ..core.errors import GradekitError
+from ..core.files import digest, unzipped, write_folder
+from ..grading.archive import Upload
+from ..grading.grader import Grader
+from ..grading.ranges import mean_figure
+from ..grading.submission import Submission
+from ..sandbox.choose import for_submissions
+from ..sandbox.fork import NoConfinement
+from .preview import trimmed_cells
+from .store import Record
+
+LONGEST_ANSWER = 20_000
+_local = threading.local()  # A Dask worker grades on several threads, each with a sandbox of its own.
+
+
+class Setup(NamedTuple):
+    fingerprint: str  # Of all that decides a grade, but for the submission.
+    engine: str
+    assignment: Path | bytes  # Its root, or the whole of it zipped.
+    unconfined: bool
+    private: tuple[Path, ...] = ()
+
+
+@cache
+def engine_digest() -> str:
+    paths = sorted(path for part in ("core", "sandbox", "grading") for path in (PACKAGE / part).glob("*.py"))
+    return digest(*(path.read_text(encoding="utf-8") for path in paths))
+
+
+def grade_student(setup: Setup, uploads: list[Upload]) -> Record:
+    try:
+        return _record(_grader(setup), uploads)
+    except NoConfinement:
+        raise
+    except GradekitError:  # The sandbox may have been killed from outside. A second failure stands.
+        _local.fingerprint = None
+        return _record(_grader(setup), uploads)
+
+
+def _grader(setup: Setup) -> Grader:
+    if getattr(_local, "fingerprint", None) != setup.fingerprint:
+        if setup.engine != engine_digest():
+            raise GradekitError("a worker has another version of gradekit. Install the same one everywhere")
+        getattr(_local, "stack", ExitStack()).close()
+        _local.stack = stack = ExitStack()
+        atexit.register(stack.close)
+        if isinstance(root := setup.assignment, bytes):
+            files, root = unzipped(root), Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gradekit-")))
+            write_folder(root, files)
+        sandbox = stack.enter_context(for_submissions(root, unconfined=setup.unconfined, private=setup.private))
+        _local.grader, _local.fingerprint = Grader(*Assignment(root).keys(), sandbox, root / "data"), setup.fingerprint
+    grader: Grader = _local.grader
+    return grader
+
+
+def _record(grader: Grader, uploads: list[Upload]) -> Record:
+    submission = Submission(uploads, grader.key)
+    record = Record(report=grader.grade(submission, results_count_alone=False), unused=submission.unused)
+    if not submission.notebook and not record.report.review:
+        record.report.review.append("No notebook was handed in.")
+    if program := submission.program:
+        record.answers = {check.id: program.source_of(check.answer)[:LONGEST_ANSWER] for check in grader.key.checks}
+    if (results := grader.key.results) and submission.arrays:
+        for check in results.settings.checks:
+            figure = mean_figure(results.settings, check, submission.arrays)
+            if figure.ndim == 1 and len(figure) > 1:
+                record.curves[check.id] = figure.clip(-1e300, 1e300).tolist()
+    if submission.notebook and record.report.review:
+        record.notebook = trimmed_cells(submission.notebook.content)
+    return record
