@@ -2,18 +2,21 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from .core.assignment import Assignment, locate
 from .core.errors import GradekitError
-from .core.report import Report
+from .core.layout import locate
 from .sandbox.choose import for_submissions
+
+if TYPE_CHECKING:
+    from .core.report import Report
 
 StrPath = str | PathLike[str]
 
 
 def grade(
     *paths: StrPath, assignment: StrPath | None = None, unconfined: bool = False, results_count_alone: bool = True
-) -> Report:
+) -> "Report":
     """Grade one student's files: a notebook, results, or a zip or folder that holds both.
 
     Raises GradekitError for a wrong call or a fault on the instructor's side, and never for a bad submission.
@@ -25,6 +28,7 @@ def grade(
         raise GradekitError("give one student's notebook at a time; `grade class` grades many")
     with for_submissions(root, unconfined=unconfined) as sandbox:
         # Imported only now, so that NumPy loads here and in the sandbox at the same time.
+        from .core.assignment import Assignment
         from .grading.archive import read_paths
         from .grading.grader import Grader
         from .grading.submission import Submission

@@ -33,7 +33,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def _root(arguments: Arguments) -> Path:
-    from .core.assignment import locate
+    from .core.layout import locate
 
     return locate(arguments.assignment)
 
@@ -68,7 +68,7 @@ def grade_class(words: list[str]) -> int:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     parser.add_unconfined()
     options = vars(parser.parse_args(words))
-    from .core.assignment import locate
+    from .core.layout import locate
     from .course.run import grade_course
 
     return 0 if grade_course(locate(options.pop("assignment")), say=print, **options) else 2

@@ -125,7 +125,7 @@ def network_diagram(solution: Any) -> None:
 
 def long_runs(solution: Any) -> None:
     tiles = {"num_states": 500, "num_tilings": 50, "num_tiles": 6, "step_size": 0.1, "discount_factor": 1.0}
-    means = {}
+    means: dict[str, Any] = {}
     for name, agent, settings in (
         ("network", solution.TDAgent, solution.AGENT_SETTINGS),
         ("tiles", TileCodingAgent, tiles),

@@ -15,7 +15,7 @@ Info = dict[str, Any]
 Run = tuple[np.ndarray, np.ndarray]
 
 
-def calc_RMSVE(values: np.ndarray, true_values: np.ndarray, state_distribution: np.ndarray) -> np.ndarray:
+def calc_RMSVE(values: np.ndarray, true_values: np.ndarray, state_distribution: np.ndarray) -> Any:
     """The root mean squared value error of each row of values."""
     return np.sqrt((values - true_values) ** 2 @ state_distribution)
 

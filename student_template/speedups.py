@@ -104,24 +104,30 @@ def _compile(formula: Formula) -> Callable[..., None]:
     one_weight = jit(formula)
 
     def loop(w: Array, m: Array, v: Array, g: Array, first_row: int, rest: Array, settings: Any) -> None:
+        """A row with no gradient coasts on its momentum, and then rests. rest[i] counts down, and then up."""
         rows, columns = w.shape
+        decay = one_weight(0.0, 0.0, 1.0, 0.0, settings)[2]
         for i in range(rows):
             pushed = moving = False
             if 0 <= i - first_row < g.shape[0]:
                 for j in range(columns):
                     pushed |= g[i - first_row, j] != 0
-            if rest[i] and not pushed:  # With no gradient and no momentum only v changes, and that can wait.
-                rest[i] += 1
-                continue
-            for _ in range(rest[i] - 1):
+            if pushed:
+                owed = decay ** max(rest[i] - 1.0, 0.0)  # At rest only v changes, so that was put off until now.
+                rest[i] = 0
                 for j in range(columns):
-                    v[i, j] = one_weight(0.0, 0.0, v[i, j], 0.0, settings)[2]
-            for j in range(columns):
-                push = g[i - first_row, j] if pushed else 0.0
-                w[i, j], momentum, v[i, j] = one_weight(w[i, j], m[i, j], v[i, j], push, settings)
-                alive = abs(momentum) > FADED
-                m[i, j] = momentum if alive else 0.0
-                moving |= alive
-            rest[i] = not moving
+                    momentum = m[i, j] if abs(m[i, j]) > FADED else 0.0  # Subnormal numbers are very slow.
+                    push = g[i - first_row, j]
+                    w[i, j], m[i, j], v[i, j] = one_weight(w[i, j], momentum, owed * v[i, j], push, settings)
+            elif rest[i] > 0:
+                rest[i] += 1
+            else:
+                rest[i] -= 1
+                for j in range(columns):
+                    w[i, j], m[i, j], v[i, j] = one_weight(w[i, j], m[i, j], v[i, j], 0.0, settings)
+                if rest[i] % 8 == 0:
+                    for j in range(columns):
+                        moving |= abs(m[i, j]) > FADED
+                    rest[i] = 0 if moving else 1
 
     return _loops.setdefault(formula.__code__, jit(loop))

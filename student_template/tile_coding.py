@@ -32,7 +32,7 @@ class TileCodingAgent(BaseAgent):
     def agent_end(self, reward: float) -> None:
         self._move_towards(reward)
 
-    def agent_message(self, message: str) -> np.ndarray:
+    def agent_message(self, message: str) -> Any:
         return self.weights[self.active_tiles].sum(axis=1)
 
     def _move_towards(self, target: float) -> None:

@@ -47,7 +47,7 @@ class Audit:
             elif seen[check.id] != mistake.name:
                 yield f"{name} looks like {seen[check.id]!r}. Add a public example that tells them apart"
             elif others := sorted({*lost, *seen} - related):
-                yield f"{name} also costs {', '.join(others)}. Put helpers' checks first, and have probes set the state"
+                yield f"{name} also costs {', '.join(others)}. Check helpers first, and set state in probes"
 
     def _rewrites(self, answer: str) -> Iterator[str]:
         cell = next(cell for cell in self.source.graded if answer in (region.answer for region in cell.regions))
@@ -78,7 +78,7 @@ class Audit:
             if label in listed:
                 self.equivalents.append(f"equivalent  {answer}: {label}\n            {listed[label]}")
             else:
-                yield f"SURVIVOR {answer}: {label}\n  Add an input that shows it or, if it is right, list it in equivalent="
+                yield f"SURVIVOR {answer}: {label}\n  Add an input that shows it, or list it in equivalent= if right"
         for label in listed.keys() - survivors:
             yield f"{answer}: {label!r} is listed as equivalent, but is no surviving mutant. Delete it"
 

@@ -8,21 +8,11 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.assignment import (
-    HIDDEN_KEY,
-    LOCK,
-    PUBLIC_KEY,
-    RESULTS,
-    SETTINGS,
-    SOLUTION,
-    TEMPLATE,
-    Assignment,
-    Lock,
-    Step,
-)
+from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
 from ..core.files import Files, write_file, write_folder
 from ..core.key import PublicKey
+from ..core.layout import HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from ..grading.archive import Upload
 from ..grading.grader import Grader
 from ..grading.submission import Submission

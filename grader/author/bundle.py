@@ -9,8 +9,9 @@ from fnmatch import fnmatchcase
 from importlib.metadata import requires
 from pathlib import Path
 
-from ..core.assignment import PACKAGE, SETTINGS, Assignment, locate
+from ..core.assignment import Assignment
 from ..core.files import Files, read_folder, write_folder
+from ..core.layout import PACKAGE, SETTINGS, locate
 
 TEMPLATES = Path(__file__).with_name("templates")
 ALLOWED = (

@@ -51,7 +51,7 @@ def meaning(node: Any) -> Any:
 
 def support_modules(nodes: list[ast.stmt], files: Files) -> list[ast.stmt]:
     """The code of each support module that these statements import, directly or not."""
-    pending, seen = list(nodes), set()
+    pending, seen = list(nodes), set[str]()
     for node in (part for statement in pending for part in ast.walk(statement)):
         if isinstance(node, ast.Import | ast.ImportFrom):
             for module in [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]:

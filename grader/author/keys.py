@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from msgspec import Raw
 
-from ..core.assignment import RESULTS, SETTINGS, setting_error
+from ..core.assignment import setting_error
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, ResultsKey, Seen
+from ..core.layout import RESULTS, SETTINGS
 from ..core.plain import Opaque, pack, unpack
 from ..core.settings import Limits, Results, Settings
 from ..grading.replay import replay_limits
@@ -154,7 +155,7 @@ class KeyMaker:
         examples = [Example(pack(inputs), NOTHING, label) for label, inputs in cases.items()]
         for example, inputs in zip(examples, cases.values(), strict=True):
             if not isinstance(inputs, Mapping) or not all(map(_is_plain, inputs.values())):
-                mend = "Give a dict of numbers, text, arrays, lists and dicts, and make other objects in a probe"
+                mend = "Give a dict of numbers, text, arrays, lists and dicts. A probe can make the rest"
                 raise GradekitError(f"{place}: {example.label} is not plain. {mend}")
         inputs = [example.inputs for example in examples]
         first, again = (

@@ -22,7 +22,7 @@ LAYOUT = b" \t\r\n\0'\"\\"  # Dropped on both sides, so that spacing, quoting an
 
 
 def refuse_leaks(files: Files, public: PublicKey, hidden: HiddenKey) -> None:
-    texts, binaries = dict(_solution(hidden)), {}
+    texts, binaries = dict(_solution(hidden)), dict[bytes, str]()
     shown = b"".join(bytes(example.inputs) for check in public.checks for example in check.public)
     for check, examples in hidden.examples.items():
         for example in examples:

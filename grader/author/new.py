@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ..core.assignment import FOLDERS, PACKAGE
 from ..core.errors import GradekitError
 from ..core.files import read_folder, write_folder
+from ..core.layout import FOLDERS, PACKAGE
 from .build import build
 
 

@@ -6,9 +6,10 @@ from string import Template
 import nbformat
 from nbconvert import HTMLExporter
 
-from ..core.assignment import TEMPLATE, Assignment
+from ..core.assignment import Assignment
 from ..core.errors import GradekitError
 from ..core.files import Files, read_folder, write_file, write_folder, zipped
+from ..core.layout import TEMPLATE
 from .bundle import TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
 

@@ -10,9 +10,10 @@ from pathlib import Path, PurePosixPath
 import msgspec
 import numpy as np
 
-from ..core.assignment import RESULTS, Assignment, Step
+from ..core.assignment import Assignment, Step
 from ..core.errors import GradekitError, Unreadable
 from ..core.files import Files, digest, read_folder, unzipped, write_folder, zipped
+from ..core.layout import RESULTS
 from ..core.settings import Results
 from ..grading.archive import Upload
 from ..grading.arrays import Arrays, read_arrays

@@ -9,17 +9,8 @@ import msgspec
 from .errors import GradekitError
 from .files import Files, digest, read_folder
 from .key import FORMAT, HiddenKey, PublicKey, decode_stored
+from .layout import FOLDERS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from .settings import Settings
-
-PACKAGE = Path(__file__).resolve().parents[1]
-FOLDERS = ("reference", "student_template", "asserts", "data")
-SETTINGS = "reference/assignment.toml"
-LOCK = "reference/build.json"
-PUBLIC_KEY = "asserts/public.msgpack"
-HIDDEN_KEY = "reference/hidden.msgpack"
-TEMPLATE = "student_template/assignment.ipynb"
-SOLUTION = "reference/solution.ipynb"
-RESULTS = "reference/results.zip"
 
 
 class Step(msgspec.Struct):
@@ -37,15 +28,6 @@ class Lock(msgspec.Struct, kw_only=True):
     @property
     def outputs(self) -> dict[str, str]:
         return {name: value for step in self.steps.values() for name, value in step.outputs.items()}
-
-
-def locate(folder: str | Path | None) -> Path:
-    """The assignment's root. A wheel carries the shipped one inside the package; a checkout has it beside."""
-    shipped = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
-    root = shipped if folder is None else Path(folder).resolve()
-    if not (root / SETTINGS).is_file():
-        raise GradekitError(f"{folder} is not an assignment: it has no {SETTINGS}. `grade new DIR` starts one")
-    return root
 
 
 class Assignment:

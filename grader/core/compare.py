@@ -33,7 +33,9 @@ def first_difference(expected: Any, actual: Any, rtol: float, atol: float, path:
             return Difference("name", path, f" has an unexpected entry {reprlib.repr(extra[0])}")
         steps: Any = expected
     elif isinstance(expected, list | tuple) and not isinstance(expected, Opaque):
-        if isinstance(actual, Opaque) or not (isinstance(actual, list | tuple) or getattr(actual, "ndim", 0)):
+        if isinstance(actual, Opaque) or not (
+            isinstance(actual, list | tuple) or (isinstance(actual, np.ndarray) and actual.ndim)
+        ):
             return Difference("type", path, f" is {_describe(actual)}, not a list")
         if len(actual) != len(expected):
             return Difference("shape", path, f" has length {len(actual)}, not {len(expected)}")

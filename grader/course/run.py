@@ -7,9 +7,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from ..core.assignment import HIDDEN_KEY, Assignment
+from ..core.assignment import Assignment
 from ..core.errors import GradekitError
 from ..core.files import digest, write_file, zipped
+from ..core.layout import HIDDEN_KEY
 from ..core.report import printable
 from ..grading.archive import Upload
 from . import pages
@@ -27,7 +28,7 @@ class Course:
         self.assignment, self.download, self.out, self.say = assignment, download, out, say
         self.key, _ = assignment.keys()
         results = self.key.results.settings.checks if self.key.results else []
-        self.points = {check.id: check.points for check in (*self.key.checks, *results)}
+        self.points = {check.id: check.points for check in self.key.checks} | {c.id: c.points for c in results}
         self.store = Store(out)
         self.state: ClassState = self.store.state()
         self.faults: dict[str, str] = {}
@@ -89,7 +90,8 @@ class Course:
             adjustments[adjustment.student].append(adjustment)
         lines = [self._write_student(student, adjustments[student.key], unused) for student in students]
         scores = {line.student.key: line.score for line in lines}
-        table = ([line.student.key, line.score, *(line.scores or [None] * len(self.points))] for line in lines)
+        blanks = [None] * len(self.points)
+        table = ([line.student.key, line.score, *(line.scores or blanks)] for line in lines)
         write_file(self.out / "grades.csv", for_excel([["student", "score", *self.points], *table]))
         notes = list(self._changes(scores))
         if self.gradebook:

@@ -8,9 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.assignment import PACKAGE, Assignment
+from ..core.assignment import Assignment
 from ..core.errors import GradekitError
 from ..core.files import digest, unzipped, write_folder
+from ..core.layout import PACKAGE
 from ..grading.archive import Upload
 from ..grading.grader import Grader
 from ..grading.ranges import mean_figure

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 
-from ..core.key import CheckKey, Example, Raised
+from ..core.key import CheckKey, Example, HiddenKey, Raised
 from ..core.report import CheckResult
 from ..sandbox import wire
 from ..sandbox.session import Stopped
@@ -20,10 +21,27 @@ class Marking:
     def __init__(self, runner: Runner, program: Program) -> None:
         self.runner, self.program = runner, program
         self.failures: dict[str, Failure] = {}  # By answer.
+        self.passed: set[str] = set()
+
+    def screen(self, hidden: HiddenKey) -> None:
+        """Most answers are right, so try them all in one child. Any that fails gets a child of its own in `mark`.
+
+        Only passes are kept: this child has seen hidden inputs, so nothing that it says may be shown.
+        """
+        checks = [
+            check for check in self.runner.key.checks if not self.program.why_absent(check.answer.partition(".")[0])
+        ]
+        with suppress(Stopped), self.runner.load(self.program, [name for c in checks for name in c.needs]) as loaded:
+            for check in checks:
+                examples = check.public + hidden.examples[check.id]
+                if not hidden_failure(
+                    check, examples, loaded.session.ask(question(check, examples)), self.program.locate
+                ):
+                    self.passed.add(check.id)
 
     def mark(self, check: CheckKey) -> CheckResult:
         """Checks come in order: a helper's check before those of the answers that call it."""
-        failure, helped = self._with_help(check)
+        failure, helped = (None, set()) if check.id in self.passed else self._with_help(check)
         result = CheckResult(check.id, check.title, check.points, check.points, "passed")
         lines = []
         if failure:

@@ -27,6 +27,8 @@ class Grader:
         if not confined:
             report.notes.append("Graded unconfined: the notebook's code had the run of this machine.")
         marking = Marking(self.runner, submission.program) if submission.program else None
+        if marking and self.runner.hidden:
+            marking.screen(self.runner.hidden)
         for check in self.key.checks:
             absent = zero(check.id, check.title, check.points, submission.notebook_problem, "No notebook was")
             report.checks.append(marking.mark(check) if marking else absent)

@@ -52,7 +52,8 @@ class Statement:
         flags = __future__.annotations.compiler_flag  # So that a type hint needs nothing.
         try:
             with warnings.catch_warnings(action="ignore"):
-                return compile(ast.Module([self.node], []), self.filename, "exec", flags, dont_inherit=True)
+                code: CodeType = compile(ast.Module([self.node], []), self.filename, "exec", flags, dont_inherit=True)
+                return code
         except PARSE_ERRORS as error:
             line = getattr(error, "lineno", None) or self.node.lineno
             problem = getattr(error, "msg", "the code is nested too deeply")

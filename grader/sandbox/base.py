@@ -5,11 +5,14 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, TYPE_CHECKING, Self
 
-from ..core.settings import Limits
+from ..core.layout import PACKAGE
 
-PACKAGE = Path(__file__).resolve().parents[1]
+if TYPE_CHECKING:  # A sandbox starts before anything slow is imported.
+    from ..core.settings import Limits
+
+OUT_OF_TIME = 124  # The exit status of a child that stopped itself at its CPU limit.
 
 
 class Process(ABC):
@@ -55,7 +58,7 @@ class Sandbox(ABC):
         """Run these import statements ahead of the children, where that saves them time."""
 
     @abstractmethod
-    def start(self, limits: Limits) -> Process: ...
+    def start(self, limits: "Limits") -> Process: ...
 
     @abstractmethod
     def close(self) -> None: ...

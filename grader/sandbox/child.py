@@ -13,7 +13,7 @@ from ..core.plain import pack, unpack
 from . import wire
 from .observe import KEYWORD, Namespace, describe, observe, seed_global_generators
 
-_decoder = msgspec.msgpack.Decoder(wire.ToChild)
+_decoder = msgspec.msgpack.Decoder(wire.Job | wire.Ask)
 
 
 def warm_up(modules: str, imports: list[str]) -> str:
@@ -77,7 +77,7 @@ class Child:
             inputs = {str(place): item for place, item in enumerate(placed)}
             inputs |= {KEYWORD + key: item for key, item in named.items()}
             wire.send(self.writer, wire.HelperCall(name, pack(inputs)))
-            seen = _decoder.decode(wire.receive(self.reader)).seen
+            seen = msgspec.msgpack.decode(wire.receive(self.reader), type=wire.HelperReply).seen
             if seen.raised:
                 raise RuntimeError(seen.raised.text)
             return unpack(seen.value)["result"]

@@ -1,5 +1,6 @@
 """Confined children, forked from a warm server that has never held a secret or the instructor's environment."""
 
+import marshal
 import os
 import shutil
 import signal
@@ -9,13 +10,14 @@ import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-
-import msgspec
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import GradekitError
-from ..core.settings import Limits
-from .base import PACKAGE, Process, Sandbox, child_environment, proc_status, python_command
+from ..core.layout import PACKAGE
+from .base import Process, Sandbox, child_environment, proc_status, python_command
+
+if TYPE_CHECKING:
+    from ..core.settings import Limits
 
 MOST_THREADS = 64
 MOST_FILES = 1000
@@ -26,7 +28,7 @@ class NoConfinement(GradekitError):
     pass
 
 
-class Setup(msgspec.Struct):
+class Setup(NamedTuple):
     modules: str
     folders: list[str]
     secrets: list[str]
@@ -34,11 +36,13 @@ class Setup(msgspec.Struct):
 
 
 class ForkedProcess(Process):
-    def __init__(self, sandbox: "ForkSandbox", limits: Limits) -> None:
+    def __init__(self, sandbox: "ForkSandbox", limits: "Limits") -> None:
         self.sandbox, self.limits = sandbox, limits
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self.pid: int = sandbox.request(["fork", limits], theirs.fileno())
+            self.pid: int = sandbox.request(
+                ["fork", [getattr(limits, name) for name in limits.__struct_fields__]], theirs.fileno()
+            )
             self.reader, self.writer = ours.makefile("rb"), ours.makefile("wb")
         if self.reader.read(1) != b"+":
             raise GradekitError("a child process could not be confined")
@@ -94,7 +98,7 @@ class ForkSandbox(Sandbox):
         with theirs:
             self.server = subprocess.Popen(
                 python_command("grader.sandbox.forkserver"),
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=self.home,
@@ -109,20 +113,21 @@ class ForkSandbox(Sandbox):
         """Have the server set up, and show that its children are confined."""
         if not self.ready:
             setup = Setup(str(self.modules), list(map(str, self.folders)), list(map(str, self.secrets)), self.imports)
-            confinable, problem = self.request(setup)
+            confinable, problem = self.request(tuple(setup))
             if problem:
                 raise GradekitError(problem) if confinable else NoConfinement(f"{problem}. {WAYS_ON}")
             self.ready = True
 
-    def start(self, limits: Limits) -> Process:
+    def start(self, limits: "Limits") -> Process:
         self.prove()
         return ForkedProcess(self, limits)
 
-    def request(self, message: object, *descriptors: int) -> Any:
+    def request(self, message: Any, *descriptors: int) -> Any:
+        """No child holds this socket, so both of its ends can trust marshal."""
         try:
-            socket.send_fds(self.control, [msgspec.msgpack.encode(message)], descriptors)
-            return msgspec.msgpack.decode(self.control.recv(2**16))
-        except (OSError, msgspec.DecodeError):
+            socket.send_fds(self.control, [marshal.dumps(message)], descriptors)
+            return marshal.loads(self.control.recv(2**16))
+        except (OSError, EOFError):
             raise GradekitError("the process that starts confined children has died") from None
 
     def close(self) -> None:

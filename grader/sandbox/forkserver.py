@@ -1,6 +1,7 @@
 """The warm process that confined children are forked from. It runs no student code itself."""
 
 import gc
+import marshal
 import os
 import signal
 import socket
@@ -9,8 +10,6 @@ from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import Any, NoReturn
-
-import msgspec
 
 from ..core.settings import Limits
 from .child import Child, warm_up
@@ -31,7 +30,7 @@ class Server:
             self.clear_scratch()
         if (pid := os.fork()) == 0:
             try:
-                self.become_child(msgspec.convert(limits, Limits), channel)
+                self.become_child(Limits(*limits), channel)
             finally:
                 os._exit(1)
         os.close(channel)
@@ -81,19 +80,19 @@ class Server:
 def main() -> None:
     gc.disable()
     control = socket.socket(fileno=0)
-    setup = msgspec.msgpack.decode(control.recv(2**17), type=Setup)
+    setup = Setup(*marshal.loads(control.recv(2**17)))
     try:
         server = Server(setup)
         problem = warm_up(str(server.confinement.modules), setup.imports)
         server.confinement.prove()
     except Unconfinable as error:
-        control.send(msgspec.msgpack.encode((False, str(error))))
+        control.send(marshal.dumps((False, str(error))))
         return
     gc.freeze()  # A collection in a child would touch, and so copy, every page that it shares with us.
     with suppress(ConnectionError):
-        control.send(msgspec.msgpack.encode((True, problem)))
+        control.send(marshal.dumps((True, problem)))
         while (message := socket.recv_fds(control, 2**16, 1))[0]:
-            action, argument = msgspec.msgpack.decode(message[0])
-            control.send(msgspec.msgpack.encode(getattr(server, action)(argument, *message[1])))
+            action, argument = marshal.loads(message[0])
+            control.send(marshal.dumps(getattr(server, action)(argument, *message[1])))
     server.close()
     os._exit(0)

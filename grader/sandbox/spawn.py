@@ -7,11 +7,13 @@ import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.errors import GradekitError
-from ..core.settings import Limits
-from . import wire
-from .base import Process, Sandbox, child_environment, proc_status, python_command
+from .base import OUT_OF_TIME, Process, Sandbox, child_environment, proc_status, python_command
+
+if TYPE_CHECKING:
+    from ..core.settings import Limits
 
 
 class SpawnedProcess(Process):
@@ -33,7 +35,7 @@ class SpawnedProcess(Process):
         self.reader, self.writer = self.popen.stdout, self.popen.stdin
         self.greeted = False
 
-    def greet(self, limits: Limits) -> None:
+    def greet(self, limits: "Limits") -> None:
         """Wait until it is up, so that a fault of ours cannot pass for the student's."""
         if not self.greeted:
             with suppress(OSError):
@@ -61,7 +63,7 @@ class SpawnedProcess(Process):
         with suppress(OSError), self.reader, self.writer:
             self.popen.wait()
         self.scratch.cleanup()
-        return self.popen.returncode, self.popen.returncode == wire.OUT_OF_TIME
+        return self.popen.returncode, self.popen.returncode == OUT_OF_TIME
 
 
 class SpawnSandbox(Sandbox):
@@ -78,7 +80,7 @@ class SpawnSandbox(Sandbox):
     def warm_up(self, imports: list[str]) -> None:
         self.imports = imports
 
-    def start(self, limits: Limits) -> Process:
+    def start(self, limits: "Limits") -> Process:
         process = self.idle.pop() if self.idle else SpawnedProcess(self)
         if not self.own_code:
             self.idle.append(SpawnedProcess(self))

@@ -8,6 +8,7 @@ import threading
 import time
 
 from . import wire
+from .base import OUT_OF_TIME
 from .child import Child, warm_up
 
 
@@ -31,7 +32,7 @@ def main() -> None:
     def keep_time() -> None:
         while time.process_time() < deadline:
             time.sleep(0.05)
-        os._exit(wire.OUT_OF_TIME)
+        os._exit(OUT_OF_TIME)
 
     threading.Thread(target=keep_time, daemon=True).start()
     Child(reader, writer).serve(start_clock)

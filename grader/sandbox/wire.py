@@ -7,8 +7,6 @@ from msgspec import Raw, Struct
 
 from ..core.key import Raised, Seen
 
-OUT_OF_TIME = 124  # The exit status of a child that stopped itself at its CPU limit.
-
 
 class Code(Struct, array_like=True):
     marshalled: bytes
