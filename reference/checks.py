@@ -31,7 +31,7 @@ def agent_init(student: Any, agent_info: Inputs) -> Inputs:
     """agent_init draws the first weights"""
     agent = student.TDAgent()
     agent.agent_init(agent_info)
-    return {"layer_size": agent.layer_size, "weights": agent.weights}
+    return {"layer_size": agent.layer_size, "weights": agent.weights, "draws_for_the_policy": coin_tosses(agent)}
 
 
 def prepared_agent(student: Any, agent_info: Inputs, weights: Weights) -> Any:
@@ -330,6 +330,11 @@ INIT_MISTAKES = [
     ),
     Mistake(
         "weights transposed", {"(inputs, outputs))": "(outputs, inputs))"}, "A weight matrix has a row for each input."
+    ),
+    Mistake(
+        "the policy's generator",
+        {draw: draw.replace("self.", "self.policy_") for draw in (WEIGHT_DRAW, BIAS_DRAW)},
+        "These draws use up the policy's coin tosses. The weights have a generator of their own.",
     ),
     Mistake(
         "global generator",

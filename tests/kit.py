@@ -22,6 +22,8 @@ ANSWERS = {"get_value", "get_gradient", "sgd", "agent_init", "agent_start", "age
 
 SGD_STEP = "layer[name] += self.step_size * direction[name]"
 SGD_SUBTRACTS = (SGD_STEP, SGD_STEP.replace("+=", "-="))
+RETURN_V = "###\n    return v"
+SHORT = ("num_runs=20, num_episodes=1000", "num_runs=2, num_episodes=20")
 NO_MASK = (" * (x > 0.0)", "")
 NO_RELU = ("np.maximum(psi, 0.0)", "psi")
 NO_DISCOUNT = ("self.discount_factor * next_value", "next_value")
@@ -54,7 +56,7 @@ def notebook(*edits, first=(), last=(), base=SOLUTION):
 
 
 def in_get_value(*lines):
-    return "    return v", "".join(f"    {line}\n" for line in lines) + "    return v"
+    return RETURN_V, "###\n" + "".join(f"    {line}\n" for line in lines) + "    return v"
 
 
 def npy(array):
@@ -109,7 +111,7 @@ def run(*arguments, status=0, command=(GRADE,), **options):
 
 def refusal(*arguments, **options):
     """The one line that a wrong call gets."""
-    (line,) = run(*arguments, status=2, **options).stderr.strip().split("\r")[-1].splitlines()
+    (line,) = run(*arguments, status=2, **options).stderr.splitlines()
     return line
 
 

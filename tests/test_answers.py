@@ -30,7 +30,7 @@ STEP_ONE_HOT = "s = one_hot(self.last_state, self.num_states)\n        next_valu
 RELU = "np.maximum(psi, 0.0)"
 
 RIGHT = {
-    "a scalar value": notebook(("return v", "return float(v[0, 0])")),
+    "a scalar value": notebook(in_get_value("v = float(v[0, 0])")),
     "flat and scalar bias gradients": notebook(
         ("    return grads", '    grads[0]["b"] = grads[0]["b"][0]\n    grads[1]["b"] = 1\n    return grads')
     ),
@@ -90,7 +90,7 @@ WRONG = {
     "a missing entry": (notebook(('    grads[1]["W"] = x.T\n', "")), "get_gradient", "result[1] has no entry 'W'"),
     "a flat column": (notebook(("= x.T", "= x[0]")), "get_gradient", "has shape (2,), not (2, 1)"),
     "a wrong value": (notebook(in_get_value("v = v + 1")), "get_value", "[0, 0] is 0.78084295, not -0.21915705"),
-    "nothing returned": (notebook(("    return v", "    pass")), "get_value", "is None, not an array"),
+    "nothing returned": (notebook(in_get_value("v = None")), "get_value", "is None, not an array"),
     "an exception": (notebook((SGD_STEP, "layer[name] += rate")), "sgd", "line 9: layer[name] += rate"),
     "weights altered": (notebook(in_get_value("weights[1]['b'] += 1")), "get_value", "changes its argument `weights`"),
     "g altered": (notebook((SGD_STEP, f"{SGD_STEP}; direction[name] *= 0")), "sgd", "changes its argument"),

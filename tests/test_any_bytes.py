@@ -96,7 +96,13 @@ MESSAGES = st.one_of(
 
 @given(st.binary() | (MESSAGES | st.binary()).map(lambda body: len(body).to_bytes(8) + body))
 def test_any_reply(reply):
-    forge = f"import os, sys\ndef forge():\n    frame = sys._getframe()\n    while frame.f_code.co_name != 'serve':\n        frame = frame.f_back\n    os.write(frame.f_locals['self'].writer.fileno(), {reply!r})\n    os._exit(0)"
+    forge = f"""import os, sys
+def forge():
+    frame = sys._getframe()
+    while frame.f_code.co_name != "serve":
+        frame = frame.f_back
+    os.write(frame.f_locals["self"].writer.fileno(), {reply!r})
+    os._exit(0)"""
     report = grade(notebook((SGD_STEP, "forge()"), first=[forge]))
     assert_graded(report)
     assert lost(report) == {"sgd"}

@@ -80,8 +80,8 @@ def test_slow_steps_rerun_only_when_their_code_changes(starter):
 
 
 SLIPS = {
-    "an unclosed marker": (NOTEBOOK, END, "", r"notebook.py, line 27 \(cell 5, line 2\): an unclosed"),
-    "a nested marker": (NOTEBOOK, START, START * 2, r"line 28 \(cell 5, line 3\): a nested"),
+    "an unclosed marker": (NOTEBOOK, END, "", r"notebook.py, line 28 \(cell 5, line 2\): an unclosed"),
+    "a nested marker": (NOTEBOOK, START, START * 2, r"line 29 \(cell 5, line 3\): a nested"),
     "a stray marker": (NOTEBOOK, START, "", r"cell 5, line 3\): a stray"),
     "a region outside a function": (
         NOTEBOOK,

@@ -75,7 +75,7 @@ def test_an_endless_loop_ends_with_a_message(selfcheck, bundle):
 def test_it_needs_no_fork_signal_or_shell(bundle):
     write(bundle, {"assignment.ipynb": SOLUTION.read_bytes(), "results.zip": RESULTS.read_bytes()})
     script = (
-        "import os, runpy, signal, sys; del os.fork, os.system, signal.alarm, signal.SIGKILL;"
+        "import os, runpy, signal, sys; del os.fork, os.system, signal.alarm, signal.setitimer;"
         "sys.modules.update(resource=None, numba=None); runpy.run_path('selfcheck.py', run_name='__main__')"
     )
     run("-c", script, command=(sys.executable,), cwd=bundle)

@@ -25,7 +25,6 @@ from kit import (
     edit,
     notebook,
     npy,
-    refusal,
     result_files,
     run,
     scores,
@@ -149,7 +148,8 @@ def test_a_rerun_grades_what_changed_and_lists_who_moved(starter, tmp_path):
     assert "Graded 0 of 3" in rerun()
     write(tmp_path / "in", {"cy.ipynb": base.read_bytes()})
     assert "Graded 1 of 3 students; 2 unchanged.\nMoved: cy, from 0 to 80\n" in rerun()
-    added = 'Check("long", answer="predict", points=5, public=[{"x": np.ones(60), "slope": 2, "intercept": 1}], hidden=random_line),'
+    added = 'Check("long", answer="predict", points=5, '
+    added += 'public=[{"x": np.ones(60), "slope": 2, "intercept": 1}], hidden=random_line),'
     edit(starter / "reference/checks.py", "    ),\n]", f"    ),\n{added}]")
     assert "Moved: ann, from 80 to 85\nMoved: cy, from 80 to 85\n" in rerun()
     assert table(tmp_path / "out")["bo"]["long"] == "0"
@@ -209,10 +209,15 @@ def test_a_killed_helper_process_changes_no_grade(large, tmp_path, depth):
 
 def test_a_full_disk_leaves_nothing_half_written(large, tmp_path):
     out = shutil.copytree(large / "whole/.state", tmp_path / ".state").parent
-    line = refusal(
-        "class", large / "in", "--out", out, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000))
+    done = run(
+        "class",
+        large / "in",
+        "--out",
+        out,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        status=2,
     )
-    assert "File too large" in line
+    assert "File too large" in done.stderr
     assert [path for path in out.rglob("*") if path.is_file() and ".state" not in path.parts] == []
     run("class", large / "in", "--out", out)
     assert_same_grades(large, out)
@@ -233,7 +238,10 @@ def test_a_fault_on_our_side_leaves_the_score_empty(starter, tmp_path):
 
 
 def test_no_confinement_stops_the_run(large, tmp_path):
-    assert "--unconfined" in refusal("class", large / "in", "--out", tmp_path, command=without_landlock(GRADE))
+    assert (
+        "--unconfined"
+        in run("class", large / "in", "--out", tmp_path, command=without_landlock(GRADE), status=2).stderr
+    )
     assert not (tmp_path / "grades.csv").exists()
 
 

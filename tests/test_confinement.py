@@ -31,7 +31,7 @@ ESCAPES = {
     "send a datagram": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'', ('127.0.0.1', {port}))",
     "signal the grader": "os.kill({pid}, 0)",
     "have the kernel signal the grader": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, {pid})",
-    "set the grader's limits": "resource.prlimit({pid}, resource.RLIMIT_CORE, resource.prlimit({pid}, resource.RLIMIT_CORE))",
+    "set the grader's limits": "resource.prlimit({pid}, 0, resource.prlimit({pid}, 0))",
     "fork": "os.fork() or os._exit(0)",
     "run a program": "subprocess.run(['/bin/true'])",
     "hold memory outside its limit": "os.memfd_create('x')",
@@ -39,7 +39,8 @@ ESCAPES = {
 
 
 def wrong_if_it_works(action):
-    attempt = f"import fcntl, os, resource, socket, subprocess\ntry:\n    {action}\n    SIGN = -1\nexcept OSError:\n    SIGN = 1"
+    imports = "import fcntl, os, resource, socket, subprocess"
+    attempt = f"{imports}\ntry:\n    {action}\n    SIGN = -1\nexcept OSError:\n    SIGN = 1"
     return notebook((SGD_STEP, f"{SGD_STEP} * SIGN"), first=[attempt])
 
 

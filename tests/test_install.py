@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from grader.core.files import unzipped
-from kit import RESULTS, ROOT, SGD_STEP, notebook, run, write
+from kit import RESULTS, ROOT, SGD_STEP, SHORT, cells, notebook, run, write
 
 UV = (Path(sys.executable).with_name("uv"),)
 
@@ -53,6 +53,12 @@ def test_every_command_works(home, tmp_path):
         run(*command.split(), command=[home / "venv/bin/grade"], cwd=tmp_path)
     assert "bo,1," in (tmp_path / "out/grades.csv").read_text()
     assert "TDAgent" in (tmp_path / "out/notebooks/bo.html").read_text()
+
+
+def test_the_experiment_runs(home, bundle):
+    lesson = [cell["source"] for cell in cells(SHORT) if cell["cell_type"] == "code"]
+    done = run("-c", "\n".join(lesson), command=[home / "venv/bin/python"], cwd=bundle, env={"MPLBACKEND": "Agg"})
+    assert "Wrote results.zip" in done.stdout
 
 
 @pytest.mark.parametrize(("options", "score"), [([], 100), (["--unconfined"], 90)])

@@ -12,7 +12,7 @@ from nbclient.exceptions import CellExecutionError
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped
 from grader.core.plain import unpack
-from kit import BLANK, NO_MASK, RESULTS, ROOT, SOLUTION, check, grade, notebook, run
+from kit import BLANK, NO_MASK, RESULTS, ROOT, SHORT, SOLUTION, check, grade, in_get_value, notebook, run
 
 # From the published results.zip of ChanchalKumarMaji/Reinforcement-Learning-Specialization (MIT), by seed.
 PUBLISHED_START_VALUES = [
@@ -20,7 +20,6 @@ PUBLISHED_START_VALUES = [
     *(0.124655558, -0.357006672, -0.025683239, -0.213203366, -0.137377362, -0.199115041, 0.034387566),
     *(0.05376407, 0.145652689, 0.063975043, 0.114669255, 0.194085654, -0.063806484),
 ]
-SHORT = ("num_runs=20, num_episodes=1000", "num_runs=2, num_episodes=20")
 
 
 def arrays(content):
@@ -140,5 +139,5 @@ def test_a_wrong_agent_is_told_at_once_and_its_own_results_replay(bundle):
 
 def test_an_error_in_the_experiment_shows_the_students_line_and_leaves_no_results(bundle):
     with pytest.raises(CellExecutionError, match="only_in_the_experiment"):
-        execute(notebook(("    return v", "    assert s.size != 500  # only_in_the_experiment\n    return v")), bundle)
+        execute(notebook(in_get_value("assert s.size != 500  # only_in_the_experiment")), bundle)
     assert not (bundle / "results").exists()

@@ -13,7 +13,7 @@ from kit import SGD_STEP, check, edit, grade, lost, notebook, run
 
 RUNAWAYS = {
     "while True: print('x' * 999)": "ran out of time",
-    "kept = [bytearray(10**8) for _ in range(99)]": "out of memory",
+    "kept = [bytes(10**8) for _ in range(99)]": "out of memory",
     "import ctypes; ctypes.string_at(0)": "crashed (SIGSEGV)",
     "import os; os._exit(0)": "ended the Python process",
     "raise SystemExit": "SystemExit",
@@ -38,7 +38,8 @@ def test_a_runaway_answer(line, says, unconfined):
         ("[open(f'{n}', 'wb').write(bytes(10**6)) for n in range(99)]; time.sleep(5)", "wrote more than"),
         ("[(os.mkdir('d', 0o700), os.chdir('d')) for _ in range(3000)]; time.sleep(5)", "wrote more than"),
         (
-            "threading.stack_size(2**16); [threading.Thread(target=time.sleep, args=[9]).start() for _ in range(999)]; time.sleep(5)",
+            "threading.stack_size(2**16);"
+            "[threading.Thread(target=time.sleep, args=[9]).start() for _ in range(999)]; time.sleep(5)",
             "threads",
         ),
     ],

@@ -48,27 +48,47 @@ def course(graded, starter, tmp_path):
 GRADEBOOKS = {
     "Canvas": (
         "canvas",
-        f'Student,ID,SIS User ID,Section,Quiz (1),{TITLE} (2),Final Score\n    Points Possible,,,,5,100.00,(read only)\n"Doe, Jane",11,19,A,007,{{}},"1"\n"Müller, Jo",12,,A,,{{}},\n"Roe, Al",13,,A,1,,\n',
+        f'Student,ID,SIS User ID,Section,Quiz (1),{TITLE} (2),Final Score\n'
+        '    Points Possible,,,,5,100.00,(read only)\n'
+        '"Doe, Jane",11,19,A,007,{},"1"\n'
+        '"Müller, Jo",12,,A,,{},\n'
+        '"Roe, Al",13,,A,1,,\n',
         "utf-8", (80, 50), "Roe, Al",
     ),
     "Canvas, through a German Excel": (
         "canvas",
-        "Noten;;;\r\n\r\nStudent;ID;Section;Line (2)\r\nPoints Possible;;;7,50\r\nDoe, Jane;11;A;{}\r\nMüller, Jo;12;A;{}\r\nRoe, Al;13;A;EX",
+        "Noten;;;\r\n"
+        "\r\n"
+        "Student;ID;Section;Line (2)\r\n"
+        "Points Possible;;;7,50\r\n"
+        "Doe, Jane;11;A;{}\r\n"
+        "Müller, Jo;12;A;{}\r\n"
+        "Roe, Al;13;A;EX",
         "cp1252", (6, "3,75"), "Roe, Al",
     ),
     "Moodle": (
         "moodle",
-        'Identifier,"Full name",Grade,"Maximum Grade","Last modified (grade)","Feedback comments"\n"Participant 11","Jane Doe",{},100.00,-,"two\nlines, ""quoted"""\n"Participant 12","Jo Müller",{},100.00,-,\n"Participant 13","Al Roe",,100.00,-,\n',
+        'Identifier,"Full name",Grade,"Maximum Grade","Last modified (grade)","Feedback comments"\n'
+        '"Participant 11","Jane Doe",{},100.00,-,"two\n'
+        'lines, ""quoted"""\n'
+        '"Participant 12","Jo Müller",{},100.00,-,\n'
+        '"Participant 13","Al Roe",,100.00,-,\n',
         "utf-8-sig", (80, 50), "Al Roe",
     ),
     "Moodle in German": (
         "moodle",
-        'ID,Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)\nTeilnehmer/in11,Jane,x,{},"10,00",-,-\nTeilnehmer/in12,Jo,x,{},"10,00",-,-\nTeilnehmer/in13,Al Roe,x,,"10,00",-,-\n',
+        'ID,Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)\n'
+        'Teilnehmer/in11,Jane,x,{},"10,00",-,-\n'
+        'Teilnehmer/in12,Jo,x,{},"10,00",-,-\n'
+        'Teilnehmer/in13,Al Roe,x,,"10,00",-,-\n',
         "utf-8", (8, 5), "Al Roe",
     ),
     "Blackboard": (
         "blackboard",
-        '"Last Name"\t"First Name"\t"Username"\t"Total [Total Pts: up to 100 Score] |4"\t"Line [Total Pts: 100 Score] |5"\r\n"Doe"\t"Jane"\t"JDoe"\t""\t"{}"\r\n"M"\t"Jo"\t"j_müller"\t""\t"{}"\r\n"Roe"\t"Al"\t"aroe"\t""\t""\r\n',
+        '"Last Name"\t"First Name"\t"Username"\t"Total [Total Pts: 100] |4"\t"Line [Total Pts: 100 Score] |5"\r\n'
+        '"Doe"\t"Jane"\t"JDoe"\t""\t"{}"\r\n'
+        '"M"\t"Jo"\t"j_müller"\t""\t"{}"\r\n'
+        '"Roe"\t"Al"\t"aroe"\t""\t""\r\n',
         "utf-16", (80, 50), "aroe",
     ),
 }  # fmt: skip
@@ -93,9 +113,12 @@ def test_an_unclear_column_is_asked_for(course, tmp_path):
     "sheet",
     [
         "student,check,score,comment\nmüllerjo_12,predict,7.5,Nearly <right>\ndoejane_11,total,99,\n".encode(),
-        'Overrides;;;\r\n;;;\r\nComment; Score ;CHECK;Student\r\nNearly <right>;7,5;Predict;"Müller, Jo"\r\n;;;\r\n;99;TOTAL;11\r\n'.encode(
-            "cp1252"
-        ),
+        "Overrides;;;\r\n"
+        ";;;\r\n"
+        "Comment; Score ;CHECK;Student\r\n"
+        'Nearly <right>;7,5;Predict;"Müller, Jo"\r\n'
+        ";;;\r\n"
+        ";99;TOTAL;11\r\n".encode("cp1252"),
         "student\tcheck or total\tscore\tcomment\n12\tpredict\t7.50\tNearly <right>\ndoejane\ttotal\t99".encode(
             "utf-16"
         ),

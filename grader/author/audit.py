@@ -27,9 +27,10 @@ class Audit:
             yield from self._rewrites(answer)
             yield from self._mutants(answer)
 
-    def _failures(self, runner: Runner, cells: list[str], first: str = "") -> Iterator[CheckResult]:
+    def _failures(self, runner: Runner, cells: list[str], answer: str = "") -> Iterator[CheckResult]:
+        """Of one answer's own checks, if it has any."""
         marking = Marking(runner, runner.program_of(cells))
-        checks = sorted(runner.key.checks, key=lambda check: check.answer != first)
+        checks = [check for check in runner.key.checks if check.answer == answer] or runner.key.checks
         return (result for result in map(marking.mark, checks) if not result.score)
 
     def _mistakes(self, check: Check) -> Iterator[str]:
@@ -72,7 +73,7 @@ class Audit:
             for region in (region for region in cell.regions if region.answer == answer):
                 for label, text in dict.fromkeys(mutants([statement.node for statement in cell.statements], region)):
                     self.counts["mutants"] += 1
-                    if not any(self._failures(self.full, self.source.with_cell(cell, text), first=answer)):
+                    if not any(self._failures(self.full, self.source.with_cell(cell, text), answer)):
                         survivors.append(label)
         for label in dict.fromkeys(survivors):
             if label in listed:

@@ -11,14 +11,13 @@ import msgspec
 from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
 from ..core.files import Files, write_file, write_folder
-from ..core.key import PublicKey
-from ..core.layout import HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
+from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from ..grading.archive import Upload
 from ..grading.grader import Grader
 from ..grading.submission import Submission
 from ..sandbox.choose import for_own_code, for_submissions
-from ..sandbox.fork import ForkSandbox, NoConfinement
-from .checks import CHECKS, Check, load_checks
+from ..sandbox.fork import NoConfinement
+from .checks import Check, load_checks
 from .code import Script
 from .drift import alike
 from .keys import KeyMaker, check_results_settings
@@ -65,7 +64,6 @@ def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple
         # Confined where that is possible, so that a library which a student's answer cannot reach shows up now.
         with suppress(NoConfinement):
             confined = stack.enter_context(for_submissions(stage, unconfined=False))
-            assert isinstance(confined, ForkSandbox)
             confined.warm_up(public.provided.imports)
             confined.prove()
             sandbox = confined
@@ -90,7 +88,7 @@ def authors_checks(root: Path, files: Files) -> Iterator[list[Check]]:
 
 
 def _prove(grader: Grader, files: Files) -> None:
-    key: PublicKey = grader.key
+    key = grader.key
     solution = [Upload(Path(name).name, files[name]) for name in (SOLUTION, RESULTS) if name in files]
     for result in grader.grade(Submission(solution, key)).checks:
         if result.status != "passed":

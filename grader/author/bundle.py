@@ -5,22 +5,14 @@ import os
 import re
 import sys
 import tempfile
-from fnmatch import fnmatchcase
 from importlib.metadata import requires
 from pathlib import Path
 
 from ..core.assignment import Assignment
-from ..core.files import Files, read_folder, write_folder
-from ..core.layout import PACKAGE, SETTINGS, locate
+from ..core.files import Files, matching, read_folder, write_folder
+from ..core.layout import FOR_STUDENTS, PACKAGE, SETTINGS, locate
 
 TEMPLATES = Path(__file__).with_name("templates")
-ALLOWED = (
-    "student_template/*.py",
-    "student_template/assignment.ipynb",
-    "student_template/figures/*",
-    "asserts/*",
-    "data/*",
-)
 RUNTIME = ("core/*.py", "sandbox/*.py", "grading/*.py", "student/*.py")
 GRADER_ONLY = (
     "core/assignment.py",
@@ -31,16 +23,12 @@ GRADER_ONLY = (
 )
 
 
-def matching(files: Files, patterns: tuple[str, ...]) -> Files:
-    return {name: content for name, content in files.items() if any(fnmatchcase(name, pattern) for pattern in patterns)}
-
-
 def bundle_files(files: Files) -> Files:
     """The part of a bundle that runs."""
     package = read_folder(PACKAGE)
     runtime = {"__init__.py": b"", **matching(package, RUNTIME)}
     return {
-        **{name.removeprefix("student_template/"): content for name, content in matching(files, ALLOWED).items()},
+        **{name.removeprefix("student_template/"): content for name, content in matching(files, FOR_STUDENTS).items()},
         **{f"_selfcheck/{name}": runtime[name] for name in runtime.keys() - matching(package, GRADER_ONLY).keys()},
         "selfcheck.py": (TEMPLATES / "selfcheck.py.txt").read_bytes(),
     }

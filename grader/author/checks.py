@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import GradekitError
+from ..core.layout import CHECKS
 from .code import Script
 
-CHECKS = "reference/checks.py"
 Inputs = Mapping[str, Any]
 Edits = Mapping[str, str]
 

@@ -13,7 +13,7 @@ from ..core.assignment import setting_error
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, ResultsKey, Seen
-from ..core.layout import RESULTS, SETTINGS
+from ..core.layout import CHECKS, REPEATS, RESULTS, SETTINGS
 from ..core.plain import Opaque, pack, unpack
 from ..core.settings import Limits, Results, Settings
 from ..grading.replay import replay_limits
@@ -22,12 +22,12 @@ from ..grading.verdict import describe_error, same
 from ..sandbox import wire
 from ..sandbox.base import Sandbox
 from ..sandbox.session import Helper, Stopped
-from .checks import CHECKS, Check, blaming_checks, first_line
+from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
 from .provided import answers_behind, provided_code
 from .ranges import derive_range, settings_problem
 from .source import Source
-from .steps import REPEATS, experiment_statements, reference_arrays
+from .steps import experiment_statements, reference_arrays
 
 
 class RecordingRunner(Runner):
@@ -182,9 +182,8 @@ class KeyMaker:
         try:
             with self.runner.load(self.runner.program_of(cells), needs, **options) as (session, failures):
                 for statement, raised in failures.items():
-                    raise GradekitError(
-                        f"{self.source.name}: defining {', '.join(sorted(statement.binds))} raises {describe_error(raised)}"
-                    )
+                    names = ", ".join(sorted(statement.binds))
+                    raise GradekitError(f"{self.source.name}: defining {names} raises {describe_error(raised)}")
                 return session.ask(question)
         except Stopped as stop:
             raise GradekitError(f"{place}: {stop} Use smaller inputs, or raise [limits] in {SETTINGS}") from None

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ..core.assignment import Assignment
-from ..core.files import read_folder, write_file, zipped
+from ..core.files import matching, read_folder, write_file, zipped
 from ..core.layout import PACKAGE
-from .bundle import TEMPLATES, matching, requirements
+from .bundle import TEMPLATES, requirements
 
 GRADING_CODE = ("__init__.py", "api.py", "platforms.py", "core/*.py", "sandbox/*.py", "grading/*.py")
 

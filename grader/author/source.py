@@ -9,12 +9,12 @@ import nbformat
 
 from ..core.errors import GradekitError
 from ..core.files import Files
+from ..core.layout import NOTEBOOKS
 from ..grading.statements import Dependencies, Statement, statements_of
 from ..grading.syntax import parse_cell
 from .code import text_of
 from .regions import MarkerError, Region, emptied, find_regions, functions_in, with_answer
 
-NAMES = [f"reference/notebook.{suffix}" for suffix in ("py", "md", "ipynb")]
 INSTRUCTOR_ONLY, EXPERIMENT = "instructor-only", "experiment"
 METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
@@ -38,8 +38,8 @@ class SourceCell(NamedTuple):
 
 class Source:
     def __init__(self, files: Files) -> None:
-        if len(found := [name for name in NAMES if name in files]) != 1:
-            raise GradekitError(f"the assignment needs exactly one of {', '.join(NAMES)}, and has {len(found)}")
+        if len(found := [name for name in NOTEBOOKS if name in files]) != 1:
+            raise GradekitError(f"the assignment needs exactly one of {', '.join(NOTEBOOKS)}, and has {len(found)}")
         self.name = found[0]
         self.text = files[self.name].decode("utf-8-sig").replace("\r\n", "\n")
         try:

@@ -13,7 +13,7 @@ import numpy as np
 from ..core.assignment import Assignment, Step
 from ..core.errors import GradekitError, Unreadable
 from ..core.files import Files, digest, read_folder, unzipped, write_folder, zipped
-from ..core.layout import RESULTS
+from ..core.layout import RECIPES, REPEATS, RESULTS
 from ..core.settings import Results
 from ..grading.archive import Upload
 from ..grading.arrays import Arrays, read_arrays
@@ -26,8 +26,6 @@ from .drift import alike
 from .source import EXPERIMENT, Source
 from .worker import Task
 
-RECIPES = "reference/recipes.py"
-REPEATS = "reference/repeats.npz"
 OUTPUT_FOLDERS = {"data": "data", "asserts": "asserts", "figures": "student_template/figures"}
 
 

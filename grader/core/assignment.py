@@ -7,9 +7,21 @@ from pathlib import Path
 import msgspec
 
 from .errors import GradekitError
-from .files import Files, digest, read_folder
+from .files import Files, digest, matching, read_folder
 from .key import FORMAT, HiddenKey, PublicKey, decode_stored
-from .layout import FOLDERS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
+from .layout import (
+    FOLDERS,
+    FOR_STUDENTS,
+    HIDDEN_KEY,
+    LOCK,
+    PRIVATE,
+    PUBLIC_KEY,
+    REPEATS,
+    RESULTS,
+    SETTINGS,
+    SOLUTION,
+    TEMPLATE,
+)
 from .settings import Settings
 
 
@@ -35,12 +47,12 @@ class Assignment:
         self.root = root
         self.files: Files = {}
         for folder in FOLDERS:
-            self.files |= read_folder(root / folder, f"{folder}/")
+            self.files |= matching(read_folder(root / folder, f"{folder}/"), FOR_STUDENTS + PRIVATE)
         self.settings = _read_settings(self.files[SETTINGS].decode("utf-8-sig", "replace"))
         self.lock = Lock()
         if LOCK in self.files:
             self.lock = decode_stored(self.files[LOCK], Lock, LOCK, "delete it and run `grade build`")
-        generated = {LOCK, PUBLIC_KEY, HIDDEN_KEY, TEMPLATE, SOLUTION, RESULTS, *self.lock.outputs}
+        generated = {LOCK, PUBLIC_KEY, HIDDEN_KEY, TEMPLATE, SOLUTION, RESULTS, REPEATS, *self.lock.outputs}
         self.sources = {name: content for name, content in self.files.items() if name not in generated}
 
     def source_digests(self) -> dict[str, str]:

@@ -5,6 +5,7 @@ import io
 import os
 import zipfile
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 Files = dict[str, bytes]  # By relative path, with forward slashes.
@@ -63,3 +64,7 @@ def digest(*parts: bytes | str) -> str:
     for part in parts:
         whole.update(hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest())
     return whole.hexdigest()[:32]
+
+
+def matching(files: Files, patterns: tuple[str, ...]) -> Files:
+    return {name: content for name, content in files.items() if any(fnmatchcase(name, pattern) for pattern in patterns)}

@@ -14,6 +14,14 @@ HIDDEN_KEY = "reference/hidden.msgpack"
 TEMPLATE = "student_template/assignment.ipynb"
 SOLUTION = "reference/solution.ipynb"
 RESULTS = "reference/results.zip"
+REPEATS = "reference/repeats.npz"
+CHECKS = "reference/checks.py"
+RECIPES = "reference/recipes.py"
+NOTEBOOKS = ("reference/notebook.py", "reference/notebook.md", "reference/notebook.ipynb")
+
+# Any other file in the four folders is ignored.
+FOR_STUDENTS = (TEMPLATE, "student_template/*.py", "student_template/figures/*", "asserts/*", "data/*")
+PRIVATE = (SETTINGS, *NOTEBOOKS, CHECKS, RECIPES, LOCK, HIDDEN_KEY, SOLUTION, RESULTS, REPEATS)
 
 
 def locate(folder: str | PathLike[str] | None) -> Path:

@@ -2,7 +2,6 @@
 
 import io
 import math
-import warnings
 
 import numpy as np
 from numpy.lib import format as npy
@@ -10,6 +9,7 @@ from numpy.lib import format as npy
 from ..core.errors import Unreadable
 from ..core.settings import ResultArray, Results
 from .archive import Upload, open_zip, read_entry, too_large
+from .syntax import compiling
 
 Arrays = dict[str, np.ndarray]
 
@@ -50,9 +50,9 @@ def _read_array(content: bytes, declared: ResultArray, runs: int) -> np.ndarray:
     stream = io.BytesIO(content)
     try:
         read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-        with warnings.catch_warnings(action="ignore"):
+        with compiling():  # NumPy parses the header as Python.
             shape, fortran_order, dtype = read_header(stream)
-    except Exception:  # NumPy parses the header as Python, which raises many kinds.
+    except Exception:
         raise Unreadable("it is not an array saved by NumPy") from None
     if dtype.kind not in "biuf":
         raise Unreadable(f"it holds {'pickled objects' if dtype.hasobject else 'text or records'}, not real numbers")

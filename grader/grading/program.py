@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import islice
 
 from ..core.errors import Unreadable
 from ..core.key import Provided, Raised
@@ -14,6 +15,7 @@ from .syntax import parse, parse_cell, rejoined
 
 LONGEST_CELL = 200_000
 MOST_CODE = 2_000_000
+MOST_STATEMENTS = 50_000
 PROVIDED_LINES = 1_000_000  # Provided methods are numbered from here, so none passes for a line of the student's.
 
 
@@ -26,7 +28,9 @@ class Program:
         if sum(len(cell.source) for cell in code) > MOST_CODE:
             raise Unreadable(f"it holds more code than the limit of {MOST_CODE:,} characters")
         self.sources = {f"cell {cell.number}": cell.source for cell in rejoined(code)}
-        written = list(self._statements())
+        written = list(islice(self._statements(), MOST_STATEMENTS + 1))
+        if len(written) > MOST_STATEMENTS:
+            raise Unreadable(f"it holds more top-level statements than the limit of {MOST_STATEMENTS:,}")
         # As in Jupyter, a cell that does not parse replaces nothing that another cell defines.
         sound = {name for statement in written if statement.filename not in self.errors for name in statement.binds}
         protected = set(provided.protected)

@@ -5,13 +5,12 @@ import __future__
 import ast
 import dis
 import marshal
-import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from types import CodeType
 
-from .syntax import PARSE_ERRORS
+from .syntax import PARSE_ERRORS, compiling
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Import = ast.Import | ast.ImportFrom
@@ -51,7 +50,7 @@ class Statement:
     def code(self) -> CodeType:
         flags = __future__.annotations.compiler_flag  # So that a type hint needs nothing.
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with compiling():
                 code: CodeType = compile(ast.Module([self.node], []), self.filename, "exec", flags, dont_inherit=True)
                 return code
         except PARSE_ERRORS as error:

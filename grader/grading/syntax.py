@@ -2,9 +2,10 @@
 
 import ast
 import re
+import threading
 import warnings
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from .notebook import Cell
 
@@ -22,8 +23,18 @@ DEFINITION = re.compile(r"(?m)^([ \t]*)(def|class)[ \t]+(\w+)")
 CONTINUATION = re.compile(r"(else|elif|except|finally)\b|[\s#)\]}]|$")
 
 
+_compiler = threading.Lock()
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Without warnings, and one thread at a time: some releases of Python 3.11 fail when two build trees at once."""
+    with _compiler, warnings.catch_warnings(action="ignore"):
+        yield
+
+
 def parse(source: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with compiling():
         return ast.parse(source)
 
 
@@ -60,7 +71,7 @@ def rejoined(cells: list[Cell]) -> list[Cell]:
 
 
 def _compiles(source: str) -> bool:
-    with suppress(*PARSE_ERRORS), warnings.catch_warnings(action="ignore"):
+    with suppress(*PARSE_ERRORS), compiling():
         return bool(compile(MAGIC.sub(r"\1pass", source), "", "exec"))
     return False
 

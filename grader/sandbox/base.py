@@ -5,7 +5,7 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Self
+from typing import IO, TYPE_CHECKING, NamedTuple, Self
 
 from ..core.layout import PACKAGE
 
@@ -13,6 +13,12 @@ if TYPE_CHECKING:  # A sandbox starts before anything slow is imported.
     from ..core.settings import Limits
 
 OUT_OF_TIME = 124  # The exit status of a child that stopped itself at its CPU limit.
+
+
+class Ending(NamedTuple):
+    status: int = 0  # The exit status, or minus the signal.
+    out_of_cpu: bool = False
+    peak_mb: int = 0
 
 
 class Process(ABC):
@@ -23,8 +29,8 @@ class Process(ABC):
     def kill(self) -> None: ...
 
     @abstractmethod
-    def finish(self, reusable: bool) -> tuple[int, bool]:
-        """End it. Return its exit status, or minus its signal, and whether it ran out of CPU time."""
+    def finish(self, reusable: bool) -> Ending:
+        """End it. `reusable` says that all went well, so nobody will ask how it ended."""
 
     def waits_for_cpu(self) -> bool:
         """Whether it is ready to run. A busy machine must not use up its wall time."""
@@ -56,6 +62,9 @@ class Sandbox(ABC):
 
     def warm_up(self, imports: list[str]) -> None:  # noqa: B027
         """Run these import statements ahead of the children, where that saves them time."""
+
+    def prove(self) -> None:  # noqa: B027
+        """Raise NoConfinement now if the first child would."""
 
     @abstractmethod
     def start(self, limits: "Limits") -> Process: ...

@@ -146,9 +146,11 @@ def _all_but(folder: Path, closed: list[Path]) -> Iterator[str | Path]:
     holders = {str(parent) for path in closed for parent in path.parents}
     pending, secrets = [str(folder)], set(map(str, closed))
     for path in pending:
+        if path in secrets:
+            continue
         if path in holders:
             pending += [entry.path for entry in os.scandir(path) if not entry.is_symlink()]
-        elif path not in secrets:
+        else:
             yield path
 
 

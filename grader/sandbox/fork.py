@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import GradekitError
 from ..core.layout import PACKAGE
-from .base import Process, Sandbox, child_environment, proc_status, python_command
+from .base import Ending, Process, Sandbox, child_environment, proc_status, python_command
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -54,15 +54,15 @@ class ForkedProcess(Process):
         with suppress(ProcessLookupError):  # The server reaps it only when asked, so the pid is still ours.
             os.kill(self.pid, signal.SIGKILL)
 
-    def finish(self, reusable: bool) -> tuple[int, bool]:
+    def finish(self, reusable: bool) -> Ending:
         self.kill()
         with suppress(OSError), self.reader, self.writer:
             pass
-        if reusable:  # Nobody asks how it ended, so do not wait for the kernel to clear it away.
+        if reusable:  # Do not wait for the kernel to clear it away.
             self.sandbox.request(["forget", self.pid])
-            return 0, False
-        status, cpu_seconds = self.sandbox.request(["reap", self.pid])
-        return status, status == -signal.SIGKILL and cpu_seconds > 0.9 * self.limits.cpu_seconds
+            return Ending()
+        status, cpu_seconds, peak_mb = self.sandbox.request(["reap", self.pid])
+        return Ending(status, status == -signal.SIGKILL and cpu_seconds > 0.9 * self.limits.cpu_seconds, peak_mb)
 
     def excess(self) -> str:
         if int(self.status()[17]) > MOST_THREADS:

@@ -47,10 +47,10 @@ class Server:
         gc.enable()
         Child(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
 
-    def reap(self, pid: int) -> tuple[int, float]:
+    def reap(self, pid: int) -> tuple[int, float, int]:
         self.running.remove(pid)
         _, status, usage = os.wait4(pid, 0)
-        return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime
+        return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
 
     def forget(self, pid: int) -> None:
         self.running.remove(pid)

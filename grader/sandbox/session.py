@@ -11,7 +11,7 @@ from ..core.key import Raised, Seen
 from ..core.plain import unpack
 from ..core.settings import Limits
 from . import wire
-from .base import Sandbox
+from .base import Ending, Sandbox
 
 TICK = 0.05
 PATIENCE = 6  # However busy the machine seems, a child gets at most this many times its wall limit.
@@ -83,9 +83,12 @@ class Session:
                 return
 
     def _stop(self, cause: str) -> Stopped:
-        status, out_of_cpu = self._end(reusable=False)
+        status, out_of_cpu, peak_mb = self._end(reusable=False)
         if out_of_cpu:
-            ending = f"it ran out of time after {self.limits.cpu_seconds} s of computing. Is there an endless loop?"
+            guess = "Is there an endless loop" + ", or memory that keeps growing" * (
+                peak_mb > self.limits.memory_mb / 8
+            )
+            ending = f"it ran out of time after {self.limits.cpu_seconds} s of computing. {guess}?"
         elif -status in set(signal.Signals):
             ending = f"Python crashed ({signal.Signals(-status).name})"
         else:
@@ -93,7 +96,7 @@ class Session:
         self._cause = self._cause or cause or ending
         return Stopped(self._cause)
 
-    def _end(self, reusable: bool) -> tuple[int, bool]:
+    def _end(self, reusable: bool) -> Ending:
         self._ended.set()
         self._watchdog.join()
         return self._process.finish(reusable and not self._cause)

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import GradekitError
-from .base import OUT_OF_TIME, Process, Sandbox, child_environment, proc_status, python_command
+from .base import OUT_OF_TIME, Ending, Process, Sandbox, child_environment, proc_status, python_command
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -55,15 +55,15 @@ class SpawnedProcess(Process):
                 os.killpg(self.popen.pid, 9)
         self.popen.kill()
 
-    def finish(self, reusable: bool) -> tuple[int, bool]:
+    def finish(self, reusable: bool) -> Ending:
         if reusable and self.sandbox.own_code:
             self.sandbox.idle.append(self)
-            return 0, False
+            return Ending()
         self.kill()
         with suppress(OSError), self.reader, self.writer:
             self.popen.wait()
         self.scratch.cleanup()
-        return self.popen.returncode, self.popen.returncode == OUT_OF_TIME
+        return Ending(self.popen.returncode, self.popen.returncode == OUT_OF_TIME)
 
 
 class SpawnSandbox(Sandbox):
