@@ -89,6 +89,7 @@ SLIPS = {
         "# BEGIN SOLUTION\nx = 1\n# END SOLUTION",
         "inside one function",
     ),
+    "a marker that hides nothing": (NOTEBOOK, 'check("predict")', "### BEGIN HIDDEN TESTS", "hides nothing here"),
     "a mistyped setting": (SETTINGS, "margin =", "margn =", r"toml, line 18: .*`margn`.* Did you mean `margin`"),
     "a setting of the wrong type": (SETTINGS, "points = 20", 'points = "20"', r"toml, line 16: .*Expected `float`"),
     "broken TOML": (SETTINGS, '"results"', "results", r"assignment.toml: .*line 14"),
@@ -145,6 +146,11 @@ def test_stale_fixtures_stop_a_grade(starter):
         "checks.py changed.*grade build", refusal(starter / "reference/solution.ipynb", "--assignment", starter)
     )
     assert "drifted" in build(starter, "--check", status=1)
+
+
+def test_stray_files_do_not_make_fixtures_stale(starter):
+    write(starter, {"reference/solution.nbconvert.ipynb": "{}", "student_template/results/losses.npy": ""})
+    assert "Total: 80" in run(starter / "reference/solution.ipynb", "--assignment", starter).stdout
 
 
 def test_a_later_format_is_refused_by_name(starter):

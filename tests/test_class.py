@@ -118,6 +118,29 @@ def test_the_latest_attempt_counts_and_is_said_to(first, second, tmp_path):
     assert first in index
 
 
+def test_later_litter_and_blanks_do_not_displace_the_work(tmp_path):
+    files = {
+        "ann_7_1_hw.ipynb": notebook(),
+        "ann_7_2_hw-checkpoint.ipynb": notebook(NO_MASK),
+        "ann_7_3_._hw.ipynb": b"",
+    }
+    files |= {"bo_8_4_hw.ipynb": notebook(), "bo_8_5_hw-1.ipynb": BLANK.read_bytes()}
+    assert "1 for review" in run("class", write(tmp_path / "in", files), "--out", tmp_path / "out").stdout
+    assert scores(tmp_path / "out") == {"ann_7": 60, "bo_8": 60}
+
+
+@pytest.mark.parametrize("prefix", ["{0}_{1}_assignsubmission_file_", "TD_{0}_{1}_attempt_2026-11-30-09-00-00_"])
+def test_a_file_name_cannot_pose_as_another_student(prefix, tmp_path):
+    ann, bo = prefix.format("ann", 1), prefix.format("bo", 2)
+    run(
+        "class",
+        write(tmp_path / "in", {f"{ann}a.ipynb": notebook(), f"{bo}{ann}a.ipynb": b""}),
+        "--out",
+        tmp_path / "out",
+    )
+    assert scores(tmp_path / "out") == {"ann_1": 60, "bo_2": 0}
+
+
 def test_no_entry_writes_outside(tmp_path):
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
         for name in (

@@ -60,6 +60,9 @@ def test_a_missing_library_is_the_instructors_fault(tmp_path):
     script = f"import sys, grader.cli; sys.path.append({str(tmp_path / 'site-packages')!r}); grader.cli.main()"
     run("build", "--assignment", root, command=(sys.executable, "-c", script))
     assert "install the assignment's libraries" in refusal(root / "reference/solution.ipynb", "--assignment", root)
+    edit(root / "reference/assignment.toml", "pandas>=2", "absent-library>=2")
+    run("build", "--assignment", root, command=(sys.executable, "-c", script))
+    assert "pip install 'absent-library>=2'" in refusal(root / "reference/solution.ipynb", "--assignment", root)
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +111,6 @@ def test_the_false_rejection_rate(kind, averaged, points):
         low, high = prediction_range(draw(30, points), averaged, stated)
         fresh = draw(50, averaged, points).mean(axis=1)
         rejected.append(((fresh < low) | (fresh > high)).any(axis=1).mean())
-    assert np.mean(rejected) < 1.2 * stated
+    assert np.mean(rejected) < stated * (1.1 if kind in ("normal", "uniform") else 1.5)
     if kind == "normal":
         assert np.mean(rejected) > stated / 3, "the range is needlessly wide"

@@ -9,6 +9,9 @@ END = r"END CODE HERE|END SOLUTION"
 MARKER = re.compile(rf"(?i)[ \t]*#+ *(?:(?P<start>{START})|{END})\b.*")
 MISPLACED_MARKER = re.compile(rf"(?i).*# *({START}|{END})\b")
 
+# Other graders hide these from students. Here they would be released as they stand.
+FOREIGN_MARKER = re.compile(r".*# *(BEGIN (HIDDEN )?TESTS|SOLUTION( NO PROMPT)?|HIDDEN)[ #]*$")
+
 
 class MarkerError(Exception):
     def __init__(self, line: int, problem: str) -> None:
@@ -28,6 +31,9 @@ def find_regions(source: str, *, is_code: bool) -> list[Region]:
         if not (marker := MARKER.fullmatch(line)):
             if is_code and MISPLACED_MARKER.match(line):
                 raise MarkerError(number, "a marker shares its line. Give it a line of its own")
+            if FOREIGN_MARKER.match(line):
+                mend = "Put solutions between BEGIN SOLUTION and END SOLUTION, and tests in checks.py"
+                raise MarkerError(number, f"this marker of another grader hides nothing here. {mend}")
         elif marker["start"] and start:
             raise MarkerError(number, f"a nested marker: the region from line {start} is still open. Close it first")
         elif marker["start"]:

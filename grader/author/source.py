@@ -57,6 +57,8 @@ class Source:
         nodes, error = parse_cell(node.source) if is_code else ([], None)
         try:
             regions = find_regions(node.source, is_code=is_code)
+            if node.metadata.get("nbgrader", {}).get("solution") and not regions:
+                raise MarkerError(1, "nbgrader hides this whole cell, but here only markers do. Add them")
             if error:
                 raise MarkerError(error.lineno or 1, f"SyntaxError: {error.msg}")
             if is_code:

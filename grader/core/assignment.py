@@ -74,10 +74,22 @@ class Assignment:
             raise GradekitError(f"the assignment has not been built: {rebuild}")
         if changed := self.changed_since_build():
             raise GradekitError(f"{changed[0]} changed after the fixtures were built; to rebuild them, {rebuild}")
+        for library in self.settings.libraries:
+            _require(library)
         return (
             decode_stored(self.files[PUBLIC_KEY], PublicKey, PUBLIC_KEY, rebuild),
             decode_stored(self.files[HIDDEN_KEY], HiddenKey, HIDDEN_KEY, rebuild),
         )
+
+
+def _require(library: str) -> None:
+    """A missing one would otherwise fail just those students who use it."""
+    from importlib import metadata
+
+    try:
+        metadata.distribution(re.split(r"[^\w.-]", library.strip())[0])
+    except (metadata.PackageNotFoundError, ValueError):
+        raise GradekitError(f"{SETTINGS} lists a library that is not installed: pip install '{library}'") from None
 
 
 def _read_settings(text: str) -> Settings:

@@ -13,7 +13,7 @@ from .download import Student
 from .sheets import Sheet, cell, number, plain
 from .store import Adjustment
 
-CHECK_HEADERS = {"check", "check or total"}
+SYNONYMS = {"check or total": "check", **dict.fromkeys(("comments", "note", "notes", "reason"), "comment")}
 WAIVERS = ("waive", "waived")
 
 
@@ -21,10 +21,10 @@ def read_adjustments(path: Path, students: list[Student], points: dict[str, floa
     sheet = Sheet(
         str(path),
         path.read_bytes(),
-        lambda row: {"student", "score"} <= set(row) and not CHECK_HEADERS.isdisjoint(row),
+        lambda row: {"student", "check", "score"} <= {SYNONYMS.get(name, name) for name in row},
         "the columns student, check, score and comment",
     )
-    header = ["check" if name in CHECK_HEADERS else name for name in sheet.header]
+    header = [SYNONYMS.get(name, name) for name in sheet.header]
     names = ("student", "check", "score", "comment")
     if twice := [name for name in names if header.count(name) > 1]:
         raise GradekitError(f"{path} has two columns called {twice[0]}. Delete one")

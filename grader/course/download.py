@@ -18,8 +18,9 @@ from ..core.files import digest, is_litter
 from ..core.report import printable
 from ..grading.archive import LITTER, Upload, entry_name, read_entry, too_large
 
-MOODLE = re.compile(r"(?P<name>[^/]*)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.*)")
-BLACKBOARD = re.compile(r"(?P<name>[^/]+)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
+# Each takes the first place where it fits, since the rest of a name is the student's to choose.
+MOODLE = re.compile(r"(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.*)")
+BLACKBOARD = re.compile(r"(?P<name>[^/]+?)_attempt_(?P<time>\d{4}(?:-\d\d){5})(?:_(?P<file>.+)|\.txt)")
 CANVAS = re.compile(
     r"(?P<early>LATE_(?=anon_))?(?P<name>[^/]*?)(?P<late>_LATE)?_(?P<id>(?<=^anon_)[^\W_]+|(?<=_anon_)[^\W_]+|\d+)"
     r"_(?:(?P<attachment>\d+)_(?P<file>.+)|(?:text|link)\.html)"
@@ -58,6 +59,8 @@ class Student:
         room = ATTEMPTS_READ * limit_mb * 10**6
         for name, (entry, attempt) in sorted(self.files.items(), key=lambda f: (-f[1].attempt, f[1].entry.size, f[0])):
             try:
+                if is_litter(name):
+                    raise Unreadable(LITTER)
                 if entry.size > min(room, limit_mb * 10**6):
                     raise Unreadable(too_large(limit_mb))
                 room -= entry.size
@@ -147,7 +150,7 @@ def _layout(names: list[str]) -> re.Pattern[str] | None:
         matches = list(filter(None, map(pattern.fullmatch, work)))
         # hw_1_2_ann.ipynb and hw_1_2_bo.ipynb only look like Canvas's names, which number each attachment.
         prefixes = [m.string.removesuffix(m["file"] or "") for m in matches if m.string.endswith(".ipynb")]
-        if 2 * len(matches) > len(work) and not (pattern is CANVAS and len(set(prefixes)) < len(prefixes)):
+        if 2 * len(matches) > len(work) and not (pattern is CANVAS and 0 < 2 * len(set(prefixes)) <= len(prefixes)):
             return pattern
     return None
 

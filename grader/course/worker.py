@@ -68,8 +68,8 @@ def _grader(setup: Setup) -> Grader:
 def _record(grader: Grader, uploads: list[Upload]) -> Record:
     submission = Submission(uploads, grader.key)
     record = Record(report=grader.grade(submission, results_count_alone=False), unused=submission.unused)
-    if not submission.notebook and not record.report.review:
-        record.report.review.append("No notebook was handed in.")
+    if not submission.notebook and not submission.notebook_problem:
+        record.report.review = ["No notebook was handed in."]
     if program := submission.program:
         record.answers = {check.id: program.source_of(check.answer)[:LONGEST_ANSWER] for check in grader.key.checks}
     if (results := grader.key.results) and submission.arrays:

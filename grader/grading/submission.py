@@ -76,16 +76,12 @@ class Submission:
                         self.unused[file.name] = str(problem)
                         damaged.append(file)
         if readable:
-            self._read_best(readable)
-            if later := [
-                f for f in damaged if f.name.endswith(".ipynb") and f.attempt > max(r.attempt for r in readable)
-            ]:
-                self.review.append(f"The later {_shown(later[0])} cannot be read, so an earlier notebook was graded.")
+            self._read_best(readable, [file for file in damaged if file.name.endswith(".ipynb")])
         elif damaged:
             file = max(damaged, key=lambda file: (file.name.endswith(".ipynb"), file.attempt))
             self.notebook_problem = f"{_shown(file)} cannot be read as a notebook: {self.unused[file.name]}."
 
-    def _read_best(self, notebooks: dict[Upload, list[Cell]]) -> None:
+    def _read_best(self, notebooks: dict[Upload, list[Cell]], damaged: list[Upload]) -> None:
         written = {file: self._answers_written(cells) for file, cells in notebooks.items()}
         self.notebook = best = max(notebooks, key=lambda f: (written[f] > 0, _precedence(f), written[f], f.name))
         self.unused |= {
@@ -93,7 +89,9 @@ class Submission:
             for file in notebooks
         }
         del self.unused[best.name]
-        if any(file.attempt < best.attempt for file in notebooks):
+        if later := [file for file in (*notebooks, *damaged) if _precedence(file)[:2] > _precedence(best)[:2]]:
+            self.review.append(f"The later {_shown(later[0])} is blank or damaged, so {_shown(best)} was graded.")
+        elif any(file.attempt < best.attempt for file in notebooks):
             self.notes.append(f"There were several attempts. The latest, {_shown(best)}, was graded.")
         rivals = [file for file in notebooks if written[file] > 0 and _precedence(file) == _precedence(best)]
         if any(notebooks[file] != notebooks[best] for file in rivals):
@@ -152,8 +150,8 @@ def _plain_name(file: Upload) -> str:
     return COPY_NUMBER.sub("", PurePosixPath(file.name).name).lower()
 
 
-def _precedence(file: Upload) -> tuple[int, int]:
-    return file.attempt, -file.name.count("/")
+def _precedence(file: Upload) -> tuple[bool, int, int]:
+    return not file.name.endswith("-checkpoint.ipynb"), file.attempt, -file.name.count("/")
 
 
 def _shown(file: Upload) -> str:

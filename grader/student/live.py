@@ -38,13 +38,16 @@ def _find(key: PublicKey, name: str) -> CheckKey:
     return checks[name]
 
 
-def _code(check: CheckKey, namespace: Namespace) -> Any:
-    owner, _, method = check.answer.partition(".")
+def _code(answer: str, namespace: Namespace) -> Any:
+    owner, _, method = answer.partition(".")
     return getattr(getattr(namespace.get(owner), method, None) if method else namespace.get(owner), "__code__", None)
 
 
-def _names_used(check: CheckKey, namespace: Namespace) -> tuple[str, ...]:
-    return getattr(_code(check, namespace), "co_names", ())
+def _names_used(check: CheckKey, namespace: Namespace) -> set[str]:
+    """By the answer, and by the methods beside it that it calls."""
+    owner = check.answer.rpartition(".")[0]
+    names = set(getattr(_code(check.answer, namespace), "co_names", ()))
+    return names.union(*(getattr(_code(f"{owner}.{name}", namespace), "co_names", ()) for name in names))
 
 
 def _problem(key: PublicKey, check: CheckKey, namespace: Namespace) -> str:
@@ -53,7 +56,7 @@ def _problem(key: PublicKey, check: CheckKey, namespace: Namespace) -> str:
     probes: Namespace = {}
     exec(compile(key.probes, "probes", "exec"), probes)
     seen = [observe(probes.get(check.probe), check.answer, namespace, example.inputs) for example in check.public]
-    cell = getattr(_code(check, namespace), "co_filename", None)
+    cell = getattr(_code(check.answer, namespace), "co_filename", None)
 
     def locate(raised: Raised) -> str:
         lines = [f"\nIn line {n}: {linecache.getline(file, n).strip()}" for file, n in raised.frames if file == cell]
