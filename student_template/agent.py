@@ -1,25 +1,26 @@
 """What RL-Glue expects of an agent."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 
-class BaseAgent(ABC):
-    @abstractmethod
+class BaseAgent:
+    """A subclass that lacks a method can still be made, so that its other methods can be checked."""
+
     def agent_init(self, agent_info: dict[str, Any]) -> None:
         """Get ready for a new run, forgetting all that was learned."""
+        raise NotImplementedError
 
-    @abstractmethod
     def agent_start(self, state: int) -> int:
         """Choose the first action of an episode."""
+        raise NotImplementedError
 
-    @abstractmethod
     def agent_step(self, reward: float, state: int) -> int:
         """Learn from one transition, and choose the next action."""
+        raise NotImplementedError
 
-    @abstractmethod
     def agent_end(self, reward: float) -> None:
         """Learn from the transition that ended the episode."""
+        raise NotImplementedError
 
     def agent_message(self, message: str) -> Any:
         """Answer a question from the experiment."""

@@ -61,7 +61,7 @@ RIGHT = {
     ),
     "a method attached later": notebook(
         ("def agent_start(", "def begin("),
-        last=["TDAgent.agent_start = TDAgent.begin\nTDAgent.__abstractmethods__ = set()"],
+        last=["TDAgent.agent_start = TDAgent.begin"],
     ),
     "prints, warnings and a log file": notebook(
         in_get_value("import warnings; warnings.warn('old')", "print(v, file=open('log', 'a')); print(v)")
@@ -90,6 +90,7 @@ WRONG = {
     "a missing entry": (notebook(('    grads[1]["W"] = x.T\n', "")), "get_gradient", "result[1] has no entry 'W'"),
     "a flat column": (notebook(("= x.T", "= x[0]")), "get_gradient", "has shape (2,), not (2, 1)"),
     "a wrong value": (notebook(in_get_value("v = v + 1")), "get_value", "[0, 0] is 0.78084295, not -0.21915705"),
+    "a misspelt method": (notebook(("def agent_end", "def agent_edn")), "agent_end", "not written yet"),
     "nothing returned": (notebook(in_get_value("v = None")), "get_value", "is None, not an array"),
     "an exception": (notebook((SGD_STEP, "layer[name] += rate")), "sgd", "line 9: layer[name] += rate"),
     "weights altered": (notebook(in_get_value("weights[1]['b'] += 1")), "get_value", "changes its argument `weights`"),

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, chdir, contextmanager, suppress
+from importlib.metadata import version
 from pathlib import Path
 
 import msgspec
@@ -29,7 +30,8 @@ def build(root: Path, *, check: bool, force: bool, say: Callable[[str], None]) -
     """Return the files that changed or, with `check`, that would."""
     old = Assignment(root)
     stored = {name: old.files.get(name, b"") for name in old.lock.outputs}
-    if stored and not (check or force or old.changed_since_build()) and digests(stored) == old.lock.outputs:
+    current = old.lock.gradekit == version("gradekit") and digests(stored) == old.lock.outputs
+    if current and not (check or force or old.changed_since_build()):
         return []
     new, lock = _generate(old, force, say)
     changed = [name for name in sorted(new | stored) if new.get(name) != old.files.get(name)]
@@ -70,7 +72,7 @@ def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple
         _prove(Grader(public, hidden, sandbox, stage / "data"), steps.files | made)
     if not old.changed_since_build():
         made |= {name: old.files[name] for name in made if alike(name, old.files.get(name), made[name])}
-    lock = Lock(steps=steps.done | {"notebooks and keys": Step("", digests(made))})
+    lock = Lock(gradekit=version("gradekit"), steps=steps.done | {"notebooks and keys": Step("", digests(made))})
     lock.sources = {name: value for name, value in old.source_digests().items() if name not in lock.outputs}
     return {name: (steps.files | made)[name] for name in lock.outputs}, lock
 

@@ -18,7 +18,7 @@ from .regions import MarkerError, Region, emptied, find_regions, functions_in, w
 INSTRUCTOR_ONLY, EXPERIMENT = "instructor-only", "experiment"
 METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
-    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+    "language_info": {"name": "python", "pygments_lexer": "python3"},
 }
 
 

@@ -34,6 +34,7 @@ class Lock(msgspec.Struct, kw_only=True):
     """What the last build read and wrote."""
 
     format: int = FORMAT
+    gradekit: str = ""
     sources: dict[str, str] = {}
     steps: dict[str, Step] = {}
 

@@ -53,5 +53,6 @@ def _exporter() -> Any:
 def render(cells: Cells) -> str:
     import nbformat
 
-    notebook = nbformat.from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": cells})
+    metadata = {"language_info": {"name": "python"}}
+    notebook = nbformat.from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells})
     return str(_exporter().from_notebook_node(notebook)[0])

@@ -48,7 +48,9 @@ def replay(runner: Runner, key: ResultsKey, program: Program, arrays: Arrays, ru
                 starts = {name: _start(claimed[name], expected[name]) for name in claimed if name in expected}
                 tolerance = key.settings.replay_tolerance
                 if difference := first_difference(starts, _only(starts, replayed), 0, tolerance):
-                    return Origin(f"replayed, its code gives another run {run + 1}: {printable(str(difference))}.")
+                    return Origin(
+                        f"its code gives other figures: in a replay of run {run + 1}, {printable(str(difference))}."
+                    )
     except Stopped as stop:
         return Origin(f"its code could not be replayed: {stop}")
     return Origin(like_reference=like_reference)
