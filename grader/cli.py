@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .core.errors import GradekitError
+from .core.layout import SETTINGS, locate
 
 Arguments = argparse.Namespace
 
@@ -33,9 +34,10 @@ class Parser(argparse.ArgumentParser):
 
 
 def _root(arguments: Arguments) -> Path:
-    from .core.layout import locate
-
-    return locate(arguments.assignment)
+    root = locate(arguments.assignment)
+    if not arguments.assignment and Path(SETTINGS).is_file() and root != Path.cwd().resolve():
+        print("grade: using the shipped assignment. For the one in this folder, add --assignment .", file=sys.stderr)
+    return root
 
 
 def grade_one(words: list[str]) -> int:
@@ -49,7 +51,7 @@ def grade_one(words: list[str]) -> int:
     from .api import grade
 
     gc.disable()  # One grade is over before a collection would pay.
-    report = grade(*arguments.files, assignment=arguments.assignment, unconfined=arguments.unconfined)
+    report = grade(*arguments.files, assignment=_root(arguments), unconfined=arguments.unconfined)
     print(report.to_json() if arguments.json else report)
     gc.freeze()
     return 0
@@ -67,11 +69,11 @@ def grade_class(words: list[str]) -> int:
     )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     parser.add_unconfined()
-    options = vars(parser.parse_args(words))
-    from .core.layout import locate
+    arguments = parser.parse_args(words)
+    options = {name: value for name, value in vars(arguments).items() if name != "assignment"}
     from .course.run import grade_course
 
-    return 0 if grade_course(locate(options.pop("assignment")), say=print, **options) else 2
+    return 0 if grade_course(_root(arguments), say=print, **options) else 2
 
 
 def build(words: list[str]) -> int:
@@ -102,8 +104,8 @@ def release(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     from .author.release import release as run
 
-    files = run(_root(arguments), arguments.out)
-    print(f"Wrote {arguments.out}: {len(files)} files, with no solution text and no hidden input.")
+    title = run(_root(arguments), arguments.out)
+    print(f"Wrote {arguments.out}: {title}, with no solution text and no hidden input.")
     return 0
 
 

@@ -30,6 +30,10 @@ def test_the_starter_works_as_it_stands(starter, tmp_path):
     )
 
 
+def test_a_forgotten_assignment_option_is_pointed_out(starter):
+    assert "add --assignment ." in run("reference/solution.ipynb", cwd=starter).stderr
+
+
 def test_new_never_overwrites(starter):
     before = snapshot(starter)
     assert "already in use" in refusal("new", starter)
@@ -101,6 +105,19 @@ SLIPS = {
         '"predikt",',
         r"checks.py, line \d+: .*no `predikt`.*predict, gradient",
     ),
+    "a region with no check": (
+        NOTEBOOK,
+        "    return np.array(losses)",
+        f"{START}    return losses\n{END}",
+        "`descend` has a region but no check",
+    ),
+    "a cell with an unknown check": (
+        NOTEBOOK,
+        'check("predict")',
+        'check("line")',
+        "cell 6, line 1: there is no check",
+    ),
+    "a probe that fails": (CHECKS, "student.descend(10)", "student.descend(ten)", r"NameError.*, in `return \{"),
     "a mistyped argument": (CHECKS, "points=30", "point=30", r"checks.py, line \d+: TypeError.*point"),
     "a probe of an unknown name": (
         CHECKS,

@@ -90,7 +90,7 @@ FLAWED = {
     "two runs off": (with_runs([4, 9], lambda r: r + 0.002), (10, 27), "Run 5"),
     "one run diverged": (with_runs([6], lambda r: r * np.inf), (0, 28.5), "finite"),
     "runs in another order": (results(lambda v, r: (v[::-1], r[::-1])), (10, 0), "outside its range"),
-    "no learning": (results(lambda v, r: (v, r[:, :1] + 0 * r)), (0, 0), "mean of rmsve"),
+    "no learning": (results(lambda v, r: (v, r[:, :1] + 0 * r)), (0, 0), "over the runs, rmsve"),
     "values from elsewhere": (results(lambda v, r: (v * 0.5, r)), (10, 0), "learned values"),
     "too few episodes": (results(lambda v, r: (v, r[:, :11])), (0, 0), "(20, 11), not (20, 101)"),
     "another eval_freq": (results(eval_freq=5), (0, 0), "it is 5, not 10"),

@@ -139,6 +139,7 @@ def test_adjustments_apply_show_and_survive_a_regrade(course, tmp_path, sheet):
         ("nobody,total,1,", "'nobody' is not among"),
         ("ghost,predict,31,", "from 0 to 30"),
         ("ghost,total,-1,", "from 0 to 100"),
+        ("ghost,total,+5,", "not '+5'"),
         ("ghost,total,nan,", "not 'nan'"),
         ("ghost,predikt,1,", "no check 'predikt'"),
         ("ghost,total,7,5,good", "more cells than the header"),

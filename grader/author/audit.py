@@ -28,9 +28,8 @@ class Audit:
             yield from self._mutants(answer)
 
     def _failures(self, runner: Runner, cells: list[str], answer: str = "") -> Iterator[CheckResult]:
-        """Of one answer's own checks, if it has any."""
         marking = Marking(runner, runner.program_of(cells))
-        checks = [check for check in runner.key.checks if check.answer == answer] or runner.key.checks
+        checks = [check for check in runner.key.checks if answer in ("", check.answer)]
         return (result for result in map(marking.mark, checks) if not result.score)
 
     def _mistakes(self, check: Check) -> Iterator[str]:
@@ -76,10 +75,11 @@ class Audit:
                     if not any(self._failures(self.full, self.source.with_cell(cell, text), answer)):
                         survivors.append(label)
         for label in dict.fromkeys(survivors):
+            entry = {label: "the reason"}
             if label in listed:
                 self.equivalents.append(f"equivalent  {answer}: {label}\n            {listed[label]}")
             else:
-                yield f"SURVIVOR {answer}: {label}\n  Add an input that shows it, or list it in equivalent= if right"
+                yield f"SURVIVOR {answer}: {label}\n  Add an input that shows it. If it is right: equivalent={entry}"
         for label in listed.keys() - survivors:
             yield f"{answer}: {label!r} is listed as equivalent, but is no surviving mutant. Delete it"
 

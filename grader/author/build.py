@@ -21,7 +21,8 @@ from ..sandbox.fork import NoConfinement
 from .checks import Check, load_checks
 from .code import Script
 from .drift import alike
-from .keys import KeyMaker, check_results_settings
+from .keys import KeyMaker
+from .slips import refuse_slips
 from .source import Source
 from .steps import Steps, digests
 
@@ -45,8 +46,6 @@ def build(root: Path, *, check: bool, force: bool, say: Callable[[str], None]) -
 def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple[Files, Lock]:
     source = Source(old.sources)
     steps = Steps(old, source, force, say)
-    if old.settings.results:
-        check_results_settings(old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
     steps.run_recipes()
     with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
         stage = Path(folder)
@@ -54,6 +53,7 @@ def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple
         write_folder(stage, steps.files)
         sandbox = stack.enter_context(for_own_code(stage))
         checks = stack.enter_context(authors_checks(stage, steps.files))
+        refuse_slips(source, checks, old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
         if old.settings.results:
             steps.run_experiment(old.settings.results)
         public, hidden = KeyMaker(old.settings, source, steps.files, checks, sandbox).make()

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from msgspec import Raw
 
-from ..core.assignment import setting_error
 from ..core.errors import GradekitError
 from ..core.files import Files
-from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, ResultsKey, Seen
+from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, Raised, ResultsKey, Seen
 from ..core.layout import CHECKS, REPEATS, RESULTS, SETTINGS
 from ..core.plain import Opaque, pack, unpack
 from ..core.settings import Limits, Results, Settings
+from ..grading.answers import question
 from ..grading.replay import replay_limits
 from ..grading.runner import Runner
 from ..grading.verdict import describe_error, same
@@ -25,7 +25,7 @@ from ..sandbox.session import Helper, Stopped
 from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
 from .provided import answers_behind, provided_code
-from .ranges import derive_range, settings_problem
+from .ranges import derive_range
 from .source import Source
 from .steps import experiment_statements, reference_arrays
 
@@ -67,46 +67,46 @@ class KeyMaker:
         self.runner = RecordingRunner(self.public, self.hidden, sandbox)
 
     def make(self) -> tuple[PublicKey, HiddenKey]:
-        for index, (check, key) in enumerate(zip(self.checks, self.public.checks, strict=True)):
-            assert isinstance(check.public, Mapping)
-            rng = np.random.default_rng([self.settings.seed, zlib.crc32(check.id.encode())])
-            with blaming_checks():
-                hidden = {f"hidden input {number + 1}": check.hidden(rng) for number in range(check.hidden_count)}
-            key.public = self._examples(check.place, key.needs, key.probe, key.answer, check.public)
-            self.hidden.examples[key.id] = self._examples(check.place, key.needs, key.probe, key.answer, hidden)
-            question = wire.Ask(key.probe, key.answer, [example.inputs for example in key.public])
-            for mistake in check.mistakes:
-                cells = self.source.edited(check.answer, mistake.edits, mistake.place)
-                seen = self._run(mistake.place, cells, key.needs, question)
-                for one in filter(None, (one.raised for one in seen)):
-                    one.frames = []
-                key.mistakes.append(KnownMistake(mistake.name, mistake.hint, seen))
-            earlier = {other.answer for other in self.checks[:index] if "." not in other.answer} - {key.answer}
-            self._run(check.place, self.hidden.solution, key.needs, question, stand_ins=sorted(earlier))
-        if (results := self.public.results) and (probe := results.settings.replay):
-            runs = {f"run {run}": {"run": run} for run in range(1, results.settings.runs + 1)}
-            place = f"{CHECKS}, {probe}"
-            self.hidden.replays = self._examples(
-                place, results.needs, probe, "", runs, replay_limits(self.settings.limits)
-            )
-            for example in self.hidden.replays:
-                shown = {
-                    name: value for name, value in unpack(example.expected).items() if name in results.settings.arrays
-                }
-                if not shown:
-                    raise GradekitError(f"{place}: return a dict with the start of an array from [results.arrays]")
-                results.replays.append(Example(example.inputs, pack(shown)))
+        helpers: set[str] = set()
+        for check, key in zip(self.checks, self.public.checks, strict=True):
+            self._fill(check, key, sorted(helpers - {key.answer}))
+            if "." not in key.answer:
+                helpers.add(key.answer)
+        if self.public.results and self.public.results.settings.replay:
+            self._fill_replays(self.public.results)
         return self.public, self.hidden
 
+    def _fill(self, check: Check, key: CheckKey, helpers: list[str]) -> None:
+        assert isinstance(check.public, Mapping)
+        rng = np.random.default_rng([self.settings.seed, zlib.crc32(check.id.encode())])
+        with blaming_checks():
+            hidden = {f"hidden input {number + 1}": check.hidden(rng) for number in range(check.hidden_count)}
+        key.public = self._examples(check.place, key.needs, key.probe, key.answer, check.public)
+        self.hidden.examples[key.id] = self._examples(check.place, key.needs, key.probe, key.answer, hidden)
+        for mistake in check.mistakes:
+            cells = self.source.edited(check.answer, mistake.edits, mistake.place)
+            seen = self._run(mistake.place, cells, key.needs, question(key, key.public))
+            for raised in filter(None, (one.raised for one in seen)):
+                raised.frames = []  # They hold this machine's paths.
+            key.mistakes.append(KnownMistake(mistake.name, mistake.hint, seen))
+        self._run(check.place, self.hidden.solution, key.needs, question(key, key.public), stand_ins=helpers)
+
+    def _fill_replays(self, results: ResultsKey) -> None:
+        probe, arrays = results.settings.replay, results.settings.arrays
+        runs = {f"run {run}": {"run": run} for run in range(1, results.settings.runs + 1)}
+        place, limits = f"{CHECKS}, {probe}", replay_limits(self.settings.limits)
+        self.hidden.replays = self._examples(place, results.needs, probe, "", runs, limits)
+        for example in self.hidden.replays:
+            if not (shown := {name: value for name, value in unpack(example.expected).items() if name in arrays}):
+                raise GradekitError(f"{place}: return a dict with the start of an array from [results.arrays]")
+            results.replays.append(Example(example.inputs, pack(shown)))
+
+    def _line_of(self, raised: Raised) -> str:
+        sources = {"probes": self.public.probes} | self.runner.program_of(self.hidden.solution).sources
+        lines = [sources[file].split("\n")[number - 1 : number] for file, number in raised.frames if file in sources]
+        return "".join([f", in `{line.strip()}`" for found in lines for line in found][-1:])
+
     def _describe(self, check: Check) -> CheckKey:
-        taken = [other.id for other in self.checks] + [c.id for c in getattr(self.settings.results, "checks", [])]
-        if taken.count(check.id) > 1 or check.id in ("student", "score", "total", "late"):
-            raise GradekitError(f"{check.place}: the id {check.id!r} is taken. Choose another, and name the answer=")
-        if check.answer not in self.source.answers:
-            raise GradekitError(
-                f"{check.place}: the notebook has no `{check.answer}` with a graded region. "
-                f"Mark one, or set answer= to one of: {', '.join(self.source.answers)}"
-            )
         probe = check.probe.__name__ if check.probe else ""
         needs = sorted({check.answer.partition(".")[0], *(self._needs(probe, check.place) if probe else ())})
         return CheckKey(
@@ -164,10 +164,7 @@ class KeyMaker:
         )
         for example, seen, repeated in zip(examples, first, again, strict=True):
             if seen.raised:
-                line = " ".join(self.runner.program_of(self.hidden.solution).locate(seen.raised).split(": ", 1)[1:])
-                problem = (
-                    f"raises {describe_error(seen.raised)}{line and f', in `{line}`'}. Mend the input or the solution"
-                )
+                problem = f"raises {describe_error(seen.raised)}{self._line_of(seen.raised)}. Mend that, or the input"
             elif not _is_plain(unpack(seen.value)):
                 problem = "returns an object that cannot be compared. Return its parts from a probe"
             elif not same(unpack(seen.value), unpack(repeated.value)):
@@ -178,21 +175,15 @@ class KeyMaker:
             raise GradekitError(f"{place}: on {example.label}, the reference {problem}")
         return examples
 
-    def _run(self, place: str, cells: list[str], needs: list[str], question: wire.Ask, **options: Any) -> list[Seen]:
+    def _run(self, place: str, cells: list[str], needs: list[str], asked: wire.Ask, **options: Any) -> list[Seen]:
         try:
             with self.runner.load(self.runner.program_of(cells), needs, **options) as (session, failures):
                 for statement, raised in failures.items():
                     names = ", ".join(sorted(statement.binds))
                     raise GradekitError(f"{self.source.name}: defining {names} raises {describe_error(raised)}")
-                return session.ask(question)
+                return session.ask(asked)
         except Stopped as stop:
             raise GradekitError(f"{place}: {stop} Use smaller inputs, or raise [limits] in {SETTINGS}") from None
-
-
-def check_results_settings(settings: Results, text: str) -> None:
-    for index, check in enumerate(settings.checks):
-        if problem := settings_problem(settings, check):
-            raise setting_error(text, f"results.checks[{index}].{problem[0]}", problem[1])
 
 
 def _is_plain(value: Any) -> bool:

@@ -9,28 +9,7 @@ from ..core.settings import ResultCheck, Results
 from ..grading.arrays import Arrays
 from ..grading.ranges import mean_figure
 
-FEWEST_SAMPLES = 5
 Range = tuple[np.ndarray, np.ndarray]
-
-
-def settings_problem(settings: Results, check: ResultCheck) -> tuple[str, str] | None:
-    """The setting at fault, and its mend."""
-    if check.array not in settings.arrays:
-        return "array", f"[results.arrays] declares no `{check.array}`. Choose from {', '.join(settings.arrays)}"
-    per_run = settings.arrays[check.array].per_run
-    if check.margin and check.between:
-        return "between", "give `margin` or `between`, not both"
-    if check.judge == "each run" and not per_run:
-        return "judge", f'to judge each run, start the shape of `{check.array}` with "runs"'
-    if check.margin and settings.repeats > 1:
-        return "margin", "a margin needs a seeded experiment. Delete it, or delete `repeats`"
-    if check.margin or check.between:
-        return None
-    if check.judge == "each run":
-        return "judge", "to judge each run, give a `margin` around the reference's run, or a range `between`"
-    if (settings.repeats if settings.repeats > 1 or not per_run else settings.runs) < FEWEST_SAMPLES:
-        return "id", f"give a `margin`, or at least {FEWEST_SAMPLES} `runs` or `repeats` to derive a range from"
-    return None
 
 
 def derive_range(settings: Results, check: ResultCheck, arrays: Arrays, repeats: Arrays) -> Range:

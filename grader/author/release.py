@@ -8,13 +8,14 @@ from nbconvert import HTMLExporter
 
 from ..core.assignment import Assignment
 from ..core.errors import GradekitError
-from ..core.files import Files, read_folder, write_file, write_folder, zipped
+from ..core.files import read_folder, write_file, write_folder, zipped
 from ..core.layout import TEMPLATE
 from .bundle import TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
 
 
-def release(root: Path, out: Path) -> Files:
+def release(root: Path, out: Path) -> str:
+    """Return the assignment's title."""
     assignment = Assignment(root)
     public, hidden = assignment.keys()
     settings = assignment.settings
@@ -35,4 +36,4 @@ def release(root: Path, out: Path) -> Files:
         raise GradekitError(f"{out} holds {strangers[0]}, which is no part of the bundle. Choose an empty folder")
     else:
         write_folder(out, files)
-    return files
+    return settings.title

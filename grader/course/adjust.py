@@ -74,7 +74,9 @@ class Roster:
         found = self.loose.get(plain(name)) or self.loose.get("".join(filter(str.isalnum, plain(name))), {})
         if len(found) != 1:
             problem = f"could be {' or '.join(found)}" if found else "is not among the submissions"
-            raise ValueError(f"the student {name!r} {problem}. Use the name that grades.csv has")
+            raise ValueError(
+                f"the student {name!r} {problem}. Only a student in grades.csv can be adjusted, by the name there"
+            )
         return next(iter(found.values()))
 
 

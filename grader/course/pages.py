@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import multiprocessing
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,6 +60,10 @@ def write_index(
     graded, most = [line for line in lines if line.score is not None], sum(points.values())
     scores = sorted(line.score or 0 for line in graded)
     bins = Counter(min(int(BINS * score / most), BINS - 1) for score in scores)
+    noted: dict[str, list[Line]] = defaultdict(list)
+    for line in lines:
+        for note in line.notes:
+            noted[note].append(line)
     script = _templates.get_template("sort.js").render()
     _write(
         out / "index.html",
@@ -76,6 +80,7 @@ def write_index(
         mistakes=Counter(mistake for line in graded for mistake in line.mistakes).most_common(10),
         unused=unused,
         notes=notes,
+        noted=noted,
     )
 
 

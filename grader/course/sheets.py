@@ -62,9 +62,9 @@ def plain(text: str) -> str:
 
 
 def number(text: str) -> float | None:
-    """A decimal with a point or a comma. 1,000 could be either, so it is none."""
-    text = plain(text).replace("\N{MINUS SIGN}", "-")
-    if re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) and not re.fullmatch(r"[1-9]\d*,\d{3}", text):
+    """A decimal with a point or a comma. 1,000 could be either, and +5 could mean a change, so they are none."""
+    text = plain(text)
+    if re.fullmatch(r"(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text) and not re.fullmatch(r"[1-9]\d*,\d{3}", text):
         return float(text.replace(",", "."))
     return None
 

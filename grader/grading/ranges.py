@@ -30,7 +30,7 @@ def score_mean(key: ResultsKey, check: ResultCheck, arrays: Arrays) -> CheckResu
     elif not np.isfinite(arrays[check.array]).all():
         problem = f"{_not_finite(check.array)}."
     else:
-        name = f"The mean of {check.array}" if settings.arrays[check.array].per_run else check.array
+        name = f"Averaged over the runs, {check.array}" if settings.arrays[check.array].per_run else check.array
         problem = _outside(name, mean_figure(settings, check, arrays), *unpack(key.ranges[check.id]))
     return CheckResult(
         check.id,

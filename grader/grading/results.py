@@ -69,7 +69,10 @@ class ResultsMarker:
             report.notes.append("This experiment cannot be replayed, so the origin of its results is not proven.")
             failures = {name: failure for name, failure in marking.failures.items() if name in self.key.answers}
             unfinished = [name for name, failure in failures.items() if failure.never_ran]
-            origin, suspect = Origin(f"its `{unfinished[0]}` does not run." if unfinished else ""), bool(failures)
+            origin, suspect = (
+                Origin(f"its `{unfinished[0]}` is missing or not written yet." if unfinished else ""),
+                bool(failures),
+            )
         if suspect and not origin.foreign:
             report.review.append("The results lie in range, though the notebook's code differs from a right answer.")
         return origin.foreign

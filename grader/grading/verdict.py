@@ -53,7 +53,7 @@ def hidden_failure(check: CheckKey, examples: list[Example], seen: list[Seen], l
             problem = f"it raised {_builtin_kind(one.raised)}.{locate(one.raised)}"
         elif difference := _difference(check, example, one):
             known = [name for name in unpack(check.public[0].expected) if (name,) == difference.path[:1]]
-            problem = f"{f'`{known[0]}`' if known else 'the result'} has a wrong {difference.kind}."
+            problem = f"{f'`{known[0]}`' if known else 'the result'} holds a wrong {difference.kind}."
         elif altered := _altered(check, example, one):
             problem = f"it changes its argument `{altered}`."
         else:
