@@ -43,6 +43,12 @@ RIGHT = {
     "a global set by a function": notebook(
         (RELU, "np.maximum(psi, LOW)"), first=["def set_up():\n    global LOW\n    LOW = 0\nset_up()"]
     ),
+    "a table filled by a function": notebook(
+        (RELU, "np.maximum(psi, T[0])"), first=["T = {}\ndef fill():\n    T[0] = 0\nfill()"]
+    ),
+    "a class under another name": notebook(
+        ("class TDAgent", "class Mine"), ("def agent_message", "def unused"), last=["TDAgent = Mine"]
+    ),
     "a constant after a failing line": notebook((RELU, "np.maximum(psi, LOW)"), first=["assert False\nLOW = 0"]),
     "an import beside a missing one": notebook((RELU, "np.maximum(psi, math.log(1))"), first=["import nowhere, math"]),
     "a hint of an undefined type": notebook(("def get_value(s, weights)", "def get_value(s: Row, weights) -> Value")),

@@ -31,6 +31,13 @@ class Program:
         written = list(islice(self._statements(), MOST_STATEMENTS + 1))
         if len(written) > MOST_STATEMENTS:
             raise Unreadable(f"it holds more top-level statements than the limit of {MOST_STATEMENTS:,}")
+        methods = dict(provided.methods)
+        for statement in written:
+            match statement.node:
+                case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=alias)) if name in methods:
+                    methods[alias] = methods[name]
+        for owner in (owner for statement in written for owner in statement.classes):
+            _restore_methods(owner, methods.get(owner.name, []))
         # As in Jupyter, a cell that does not parse replaces nothing that another cell defines.
         sound = {name for statement in written if statement.filename not in self.errors for name in statement.binds}
         protected = set(provided.protected)
@@ -48,9 +55,6 @@ class Program:
             nodes, error = parse_cell(source)
             if error:
                 self.errors[filename] = error
-            for node in nodes:
-                if isinstance(node, ast.ClassDef):
-                    _restore_methods(node, self.provided.methods.get(node.name, []))
             yield from statements_of(nodes, filename)
 
     def definitions(self, name: str) -> list[Statement]:

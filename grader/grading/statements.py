@@ -23,6 +23,7 @@ class Statement:
         self.binds: set[str] = set()  # Names that it defines or assigns into.
         self.calls_on: set[str] = set()  # Names whose methods it calls for their effect, as in table.append(1).
         self.calls: set[str] = set()
+        self.classes: list[ast.ClassDef] = []
         pending: list[ast.AST] = [node]
         for part in pending:
             self._note(part)
@@ -45,6 +46,7 @@ class Statement:
                 self.binds.add(node.asname or node.name.partition(".")[0])
             case _ if isinstance(node, Definition):
                 self.binds.add(node.name)
+                self.classes += [node] if isinstance(node, ast.ClassDef) else []
 
     @cached_property
     def code(self) -> CodeType:
@@ -83,9 +85,9 @@ class Dependencies:
         modules = {name for statement in statements if isinstance(statement.node, Import) for name in statement.binds}
         called = {name for statement in statements for name in statement.calls}
         assigns = {
-            statement.node.name: _declared_global(statement.node)
+            statement.node.name: _globals_changed(statement.node) - modules
             for statement in statements
-            if isinstance(statement.node, ast.FunctionDef) and statement.node.name in called
+            if isinstance(statement.node, ast.FunctionDef) and statement.node.name in called and not statement.provided
         }
         for statement in statements:
             through_calls = {name for function in statement.calls for name in assigns.get(function, ())}
@@ -110,8 +112,19 @@ def _root(node: ast.AST) -> set[str]:
     return {node.id} if isinstance(node, ast.Name) else set()
 
 
-def _declared_global(function: ast.FunctionDef) -> list[str]:
-    return [name for node in function.body if isinstance(node, ast.Global) for name in node.names]
+def _globals_changed(function: ast.FunctionDef) -> set[str]:
+    declared, local, changed = set[str](), set[str](), set[str]()
+    for node in ast.walk(function):
+        match node:
+            case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
+                local.add(name)
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                changed |= _root(node)
+            case ast.Expr(value=ast.Call(func=ast.Attribute() as method)):
+                changed |= _root(method)
+            case ast.Global():
+                declared.update(node.names)
+    return declared | (changed - local)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
