@@ -94,6 +94,8 @@ def test_an_unseeded_experiment_must_be_declared(starter):
     edit(starter / "reference/assignment.toml", 'replay = "replay"', "")
     edit(starter / "reference/notebook.py", "descend(200)", "descend(200) + np.random.rand()")
     assert "repeats = 30" in refusal("build", "--assignment", starter)
+    edit(starter / "reference/notebook.py", 'check("predict")', "np.random.seed(1)")
+    run("build", "--assignment", starter)
 
 
 @pytest.mark.parametrize(("averaged", "points"), [(1, 1), (1, 20), (20, 20)])

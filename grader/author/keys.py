@@ -16,7 +16,7 @@ from ..core.layout import CHECKS, REPEATS, RESULTS, SETTINGS
 from ..core.plain import Opaque, pack, unpack
 from ..core.settings import Limits, Results, Settings
 from ..grading.answers import question
-from ..grading.replay import replay_limits
+from ..grading.origin import replay_limits
 from ..grading.runner import Runner
 from ..grading.verdict import describe_error, same
 from ..sandbox import wire

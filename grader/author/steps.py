@@ -1,19 +1,22 @@
 """The slow steps of a build: the recipes and the experiment. Each reruns only when what it depends on changed."""
 
+import ast
 import io
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Callable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from ..core.assignment import Assignment, Step
 from ..core.errors import GradekitError, Unreadable
-from ..core.files import Files, digest, read_folder, unzipped, write_folder, zipped
-from ..core.layout import RECIPES, REPEATS, RESULTS
+from ..core.files import Files, digest, matching, read_folder, unzipped, write_folder, zipped
+from ..core.layout import RECIPES, REPEATS, RESULTS, SETTINGS
 from ..core.settings import Results
 from ..grading.archive import Upload
 from ..grading.arrays import Arrays, read_arrays
@@ -49,42 +52,40 @@ class Steps:
 
         def make() -> Files:
             written = self._execute(Task([s.marshalled for s in notebook], [s.marshalled for s in recipe], name))
-            parts = {path: path.partition("/") for path in written}
             return {
-                f"{OUTPUT_FOLDERS[top]}/{rest}": written[p]
-                for p, (top, _, rest) in parts.items()
-                if top in OUTPUT_FOLDERS
+                f"{home}/{name}": content
+                for folder, home in OUTPUT_FOLDERS.items()
+                for name, content in _inside(folder, written).items()
             }
 
         self._step(f"recipe {name}", notebook + recipe, make)
 
     def run_experiment(self, settings: Results) -> None:
         own = experiment_statements(self.source)
-        needed = self.source.dependencies.needed_for(name for statement in own for name in statement.uses)
-        statements = [s for s in self.source.dependencies.statements if s in needed or s in own]
-
-        def make() -> Files:
-            # A seeded experiment is run twice to show that it is, unless its replay will.
-            repeats = settings.repeats if settings.repeats > 1 or settings.replay else 2
-            written = self._execute(Task([statement.marshalled for statement in statements], repeats=repeats))
-            names = {array.file for array in settings.arrays.values()}
-            runs = [
-                {n: written[f"results-{i}/{n}"] for n in names if f"results-{i}/{n}" in written} for i in range(repeats)
-            ]
-            arrays = [reference_arrays(files, settings) for files in runs]
-            if settings.repeats > 1:
-                figures = {
-                    c.array: np.array([mean_figure(settings, c, one) for one in arrays]) for c in settings.checks
-                }
-                np.savez(saved := io.BytesIO(), **figures)  # type: ignore[arg-type]
-                return {RESULTS: zipped(runs[0]), REPEATS: saved.getvalue()}
-            if not alike(RESULTS, zipped(runs[0]), zipped(runs[-1])):
-                mend = "Seed it, or set `repeats = 30` under [results] in reference/assignment.toml"
-                raise GradekitError(f"{own[0].filename}: the experiment is not deterministic. {mend}")
-            return {RESULTS: zipped(runs[0])}
-
+        everything = self.source.dependencies.statements
+        # Seeding a global generator binds no name, so nothing would be seen to need it.
+        roots = own + [s for s in everything if re.match(r"[\w.]*seed\(", ast.unparse(s.node))]
+        needed = self.source.dependencies.needed_for(name for statement in roots for name in statement.uses)
+        statements = [statement for statement in everything if statement in needed or statement in roots]
         figures = [check.array for check in settings.checks] if settings.repeats > 1 else []
-        self._step("experiment", statements, make, repr((settings.arrays, settings.runs, settings.repeats, figures)))
+        declared = repr((settings.arrays, settings.runs, settings.repeats, figures))
+        self._step("experiment", statements, lambda: self._experiment(statements, settings), declared)
+
+    def _experiment(self, statements: list[Statement], settings: Results) -> Files:
+        # A seeded experiment is run twice to show that it is, unless its replay will.
+        repeats = settings.repeats if settings.repeats > 1 or settings.replay else 2
+        written = self._execute(Task([statement.marshalled for statement in statements], repeats=repeats))
+        names = tuple(array.file for array in settings.arrays.values())
+        zips = [zipped(matching(_inside(f"results-{repeat}", written), names)) for repeat in range(repeats)]
+        arrays = [reference_arrays(content, settings) for content in zips]
+        if settings.repeats > 1:
+            figures: Any = {c.array: [mean_figure(settings, c, one) for one in arrays] for c in settings.checks}
+            np.savez(saved := io.BytesIO(), **figures)
+            return {RESULTS: zips[0], REPEATS: saved.getvalue()}
+        if not alike(RESULTS, zips[0], zips[-1]):
+            mend = f"Seed it, or set `repeats = 30` under [results] in {SETTINGS}"
+            raise GradekitError(f"{statements[-1].filename}: the experiment is not deterministic. {mend}")
+        return {RESULTS: zips[0]}
 
     def _step(self, name: str, statements: list[Statement], make: Callable[[], Files], settings: str = "") -> None:
         nodes = [statement.node for statement in statements]
@@ -96,17 +97,11 @@ class Steps:
             if (PurePosixPath(path).name in code if path in generated else path.startswith(("data/", "asserts/")))
         ]
         fingerprint = digest(code, settings, *inputs, *(self.files[path] for path in inputs))
-        last = self.old.lock.steps.get(name)
-        kept = (
-            {path: self.old.files.get(path, b"") for path in last.outputs}
-            if last and last.fingerprint == fingerprint
-            else None
-        )
-        if kept is None or self.force or Step(fingerprint, digests(kept)) != last:
+        last = self.old.lock.steps.get(name, Step("", {}))
+        kept = {path: self.old.files.get(path, b"") for path in last.outputs if last.fingerprint == fingerprint}
+        if self.force or Step(fingerprint, digests(kept)) != last:
             self.say(f"Running the {name} ...")
-            kept = {
-                path: kept[path] if kept and alike(path, kept.get(path), new) else new for path, new in make().items()
-            }
+            kept = {path: kept[path] if alike(path, kept.get(path), new) else new for path, new in make().items()}
         self.files |= kept
         self.done[name] = Step(fingerprint, digests(kept))
 
@@ -134,6 +129,10 @@ class Steps:
             return {name: content for name, content in read_folder(work).items() if (work / name).stat().st_mtime}
 
 
+def _inside(folder: str, files: Files) -> Files:
+    return {path.partition("/")[2]: content for path, content in files.items() if path.startswith(f"{folder}/")}
+
+
 def digests(files: Files) -> dict[str, str]:
     return {path: digest(content) for path, content in sorted(files.items())}
 
@@ -144,10 +143,9 @@ def experiment_statements(source: Source) -> list[Statement]:
     return statements
 
 
-def reference_arrays(files: Files | bytes, settings: Results) -> Arrays:
-    files = unzipped(files) if isinstance(files, bytes) else files
+def reference_arrays(content: bytes, settings: Results) -> Arrays:
     try:
-        return read_arrays({name: Upload(name, content) for name, content in files.items()}, settings, 1000)
+        return read_arrays({name: Upload(name, file) for name, file in unzipped(content).items()}, settings, 1000)
     except Unreadable as problem:
         mend = "Make [results.arrays] agree with what the experiment writes to results/"
-        raise GradekitError(f"reference/assignment.toml: in the reference's own results, {problem}. {mend}") from None
+        raise GradekitError(f"{SETTINGS}: in the reference's own results, {problem}. {mend}") from None

@@ -22,10 +22,11 @@ def main() -> None:
     sys.path.insert(0, str(Path.cwd()))
     try:
         for repeat in range(task.repeats):
+            Path("results").mkdir(exist_ok=True)
             solution = _run(task.notebook)
             if task.recipe:
                 _run(task.recipes)[task.recipe](SimpleNamespace(**solution))
-            elif Path("results").is_dir():
+            else:
                 Path("results").rename(f"results-{repeat}")
     except Exception as error:
         frames = [

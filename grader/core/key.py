@@ -52,6 +52,11 @@ class CheckKey(Struct):
     public: list[Example] = []
     mistakes: list[KnownMistake] = []
 
+    @property
+    def owner(self) -> str:
+        """The function, or the method's class."""
+        return self.answer.partition(".")[0]
+
 
 class Provided(Struct):
     """The notebook's code that is not an answer."""

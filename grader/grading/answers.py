@@ -28,15 +28,13 @@ class Marking:
 
         Only passes are kept: this child has seen hidden inputs, so nothing that it says may be shown.
         """
-        checks = [
-            check for check in self.runner.key.checks if not self.program.why_absent(check.answer.partition(".")[0])
-        ]
-        with suppress(Stopped), self.runner.load(self.program, [name for c in checks for name in c.needs]) as loaded:
+        checks = [check for check in self.runner.key.checks if not self.program.why_absent(check.owner)]
+        needs = [name for check in checks for name in check.needs]
+        with suppress(Stopped), self.runner.load(self.program, needs) as (session, _):
             for check in checks:
                 examples = check.public + hidden.examples[check.id]
-                if not hidden_failure(
-                    check, examples, loaded.session.ask(question(check, examples)), self.program.locate
-                ):
+                seen = session.ask(question(check, examples))
+                if not hidden_failure(check, examples, seen, self.program.locate):
                     self.passed.add(check.id)
 
     def mark(self, check: CheckKey) -> CheckResult:
@@ -51,9 +49,9 @@ class Marking:
             if failure.mistake:
                 result.mistake, result.hint = failure.mistake.name, failure.mistake.hint
                 lines.append(f"Hint: {result.hint}")
-            if len(copies := self.program.definitions(owner := check.answer.partition(".")[0])) > 1:
+            if len(copies := self.program.definitions(check.owner)) > 1:
                 lines.append(
-                    f"`{owner}` is defined {len(copies)} times. The last one counts, in {copies[-1].filename}."
+                    f"`{check.owner}` is defined {len(copies)} times. The one in {copies[-1].filename} counts."
                 )
         if helped:
             lines.append(f"A right {' and '.join(f'`{name}`' for name in sorted(helped))} stood in for yours.")
@@ -61,7 +59,7 @@ class Marking:
         return result
 
     def _with_help(self, check: CheckKey) -> tuple[Failure | None, set[str]]:
-        if absent := self.program.why_absent(check.answer.partition(".")[0]):
+        if absent := self.program.why_absent(check.owner):
             return Failure(absent, absent=True), set()
         failed = {name: failure for name, failure in self.failures.items() if name != check.answer}
         used = {name for statement in self.program.dependencies.needed_for(check.needs) for name in statement.uses}

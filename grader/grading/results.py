@@ -9,12 +9,10 @@ from ..core.key import ResultsKey
 from ..core.report import CheckResult, Report
 from .answers import Marking
 from .arrays import Arrays
+from .origin import Origin, trace_by_answers, trace_by_replay
 from .ranges import not_finite, one_run, run_count, score_mean, score_runs
-from .replay import Origin, replay
 from .runner import Runner
 from .submission import Submission
-
-RUNS_TO_VOUCH_FOR_A_MEAN = 3
 
 
 class ResultsMarker:
@@ -39,16 +37,21 @@ class ResultsMarker:
                 earning.update(runs)
         if not any(result.score for result in results):
             return results
-        if marking:
-            foreign = self._foreign(marking, arrays, earning, len(flaws), report)
+        if marking and self.settings.replay:
+            origin = trace_by_replay(self.runner, self.key, marking.program, arrays, earning)
+        elif marking:
+            report.notes.append("This experiment cannot be replayed, so the origin of its results is not proven.")
+            origin = trace_by_answers(self.key, marking.failures)
         elif submission.notebook_problem or not alone:
-            foreign = "no readable notebook came with them."
+            origin = Origin("no readable notebook came with them.")
         else:
             report.notes.append("The results came without a notebook, so their origin was not checked.")
-            return results
-        if foreign:
+            origin = Origin()
+        if origin.foreign:
             report.review.append("The results could not be traced to the notebook, and score 0.")
-            return self._zeros(f"The results count only if they come from the notebook, but {foreign}")
+            return self._zeros(f"The results count only if they come from the notebook, but {origin.foreign}")
+        if origin.doubtful:
+            report.review.append("The results lie in range, though the notebook's code differs from a right answer.")
         return results
 
     def _flaw(self, run: Arrays) -> str:
@@ -57,31 +60,11 @@ class ResultsMarker:
         with np.errstate(all="ignore"):
             return "" if self.agreement(self.data, run) else f"this does not hold: {self.agreement.__doc__}"
 
-    def _foreign(self, marking: Marking, arrays: Arrays, earning: set[int], count: int, report: Report) -> str:
-        if self.settings.replay:
-            order = dict.fromkeys([*(run - 1 for run in self.settings.replay_order), *range(count)])
-            runs = [run for run in order if run in earning] or [run for run in order if run < count][
-                :RUNS_TO_VOUCH_FOR_A_MEAN
-            ]
-            origin = replay(self.runner, self.key, marking.program, arrays, runs)
-            suspect = bool(earning) and not origin.like_reference
-        else:
-            report.notes.append("This experiment cannot be replayed, so the origin of its results is not proven.")
-            failures = {name: failure for name, failure in marking.failures.items() if name in self.key.answers}
-            unfinished = [name for name, failure in failures.items() if failure.never_ran]
-            origin, suspect = (
-                Origin(f"its `{unfinished[0]}` is missing or not written yet." if unfinished else ""),
-                bool(failures),
-            )
-        if suspect and not origin.foreign:
-            report.review.append("The results lie in range, though the notebook's code differs from a right answer.")
-        return origin.foreign
-
     def _zeros(self, message: str) -> list[CheckResult]:
         return [zero(check.id, check.title, check.points, message, "No results were") for check in self.settings.checks]
 
 
 def zero(check: str, title: str, points: float, problem: str, nothing_was: str) -> CheckResult:
-    return CheckResult(
-        check, title, 0.0, points, "failed" if problem else "missing", problem or f"{nothing_was} handed in."
-    )
+    if problem:
+        return CheckResult(check, title, 0.0, points, "failed", problem)
+    return CheckResult(check, title, 0.0, points, "missing", f"{nothing_was} handed in.")

@@ -1,4 +1,4 @@
-"""Tells whether results come from the notebook beside them, by running the start of the experiment again."""
+"""Tells whether results come from the notebook beside them."""
 
 from typing import Any, NamedTuple
 
@@ -14,14 +14,16 @@ from ..sandbox import wire
 from ..sandbox.session import Stopped, value_of
 from .arrays import Arrays
 from .program import Program
-from .ranges import one_run
+from .ranges import one_run, run_count
 from .runner import Runner
-from .verdict import describe_error, same
+from .verdict import Failure, describe_error, same
+
+RUNS_TO_VOUCH_FOR_A_MEAN = 3
 
 
 class Origin(NamedTuple):
     foreign: str = ""  # Why the results cannot be this notebook's.
-    like_reference: bool = False
+    doubtful: bool = False
 
 
 def replay_limits(limits: Limits) -> Limits:
@@ -29,7 +31,21 @@ def replay_limits(limits: Limits) -> Limits:
     return replace(limits, cpu_seconds=5 * limits.cpu_seconds, wall_seconds=2 * limits.wall_seconds)
 
 
-def replay(runner: Runner, key: ResultsKey, program: Program, arrays: Arrays, runs: list[int]) -> Origin:
+def trace_by_answers(key: ResultsKey, failures: dict[str, Failure]) -> Origin:
+    """All that can be said of an experiment that has no replay."""
+    failed = [answer for answer in key.answers if answer in failures]
+    if unwritten := [answer for answer in failed if failures[answer].never_ran]:
+        return Origin(f"its `{unwritten[0]}` is missing or not written yet.")
+    return Origin(doubtful=bool(failed))
+
+
+def trace_by_replay(runner: Runner, key: ResultsKey, program: Program, arrays: Arrays, earning: set[int]) -> Origin:
+    """Run the start of each run that earns marks again or, if none does, of a few."""
+    handed_in = range(run_count(key.settings, arrays))
+    order = [
+        run for run in dict.fromkeys([*(n - 1 for n in key.settings.replay_order), *handed_in]) if run in handed_in
+    ]
+    runs = [run for run in order if run in earning] or order[:RUNS_TO_VOUCH_FOR_A_MEAN]
     examples = runner.hidden.replays if runner.hidden else key.replays
     like_reference = False
     try:
@@ -53,7 +69,7 @@ def replay(runner: Runner, key: ResultsKey, program: Program, arrays: Arrays, ru
                     )
     except Stopped as stop:
         return Origin(f"its code could not be replayed: {stop}")
-    return Origin(like_reference=like_reference)
+    return Origin(doubtful=bool(earning) and not like_reference)
 
 
 def _question(key: ResultsKey, example: Example) -> wire.Ask:
