@@ -15,6 +15,7 @@ from grader.core.files import unzipped, zipped
 
 ROOT = Path(__file__).resolve().parents[1]
 GRADE = Path(sys.executable).with_name("grade")
+UV = (Path(sys.executable).with_name("uv"),)
 SOLUTION = ROOT / "reference/solution.ipynb"
 BLANK = ROOT / "student_template/assignment.ipynb"
 RESULTS = ROOT / "reference/results.zip"

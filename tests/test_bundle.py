@@ -3,7 +3,6 @@
 import json
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -19,6 +18,7 @@ from kit import (
     ROOT,
     SGD_STEP,
     SOLUTION,
+    UV,
     as_bytes,
     code,
     edit,
@@ -31,8 +31,6 @@ from kit import (
     run,
     write,
 )
-
-UV = (Path(sys.executable).with_name("uv"),)
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,11 @@
 import json
 import sys
 from importlib.metadata import requires
-from pathlib import Path
 
 import pytest
 
 from grader.core.files import unzipped
-from kit import RESULTS, ROOT, SGD_STEP, SHORT, cells, notebook, run, write
-
-UV = (Path(sys.executable).with_name("uv"),)
+from kit import RESULTS, ROOT, SGD_STEP, SHORT, UV, cells, notebook, run, write
 
 
 @pytest.fixture(scope="module")

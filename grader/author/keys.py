@@ -13,7 +13,7 @@ from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, Raised, ResultsKey, Seen
 from ..core.layout import CHECKS, REPEATS, RESULTS, SETTINGS
-from ..core.plain import Opaque, pack, unpack
+from ..core.plain import NUMERIC, Opaque, pack, unpack
 from ..core.settings import Limits, Results, Settings
 from ..grading.answers import question
 from ..grading.origin import replay_limits
@@ -190,5 +190,5 @@ def _is_plain(value: Any) -> bool:
     if isinstance(value, dict | list | tuple) and not isinstance(value, Opaque):
         return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
     if isinstance(value, np.ndarray):
-        return value.dtype.kind in "biufc"
+        return value.dtype.kind in NUMERIC
     return value is None or isinstance(value, str | int | float | np.generic)

@@ -5,6 +5,8 @@ from typing import Literal
 
 import msgspec
 
+UNTRACED = "The results could not be traced to the notebook, and score 0."  # The self-check looks for this reason.
+
 
 class CheckResult(msgspec.Struct):
     id: str

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.key import ResultsKey
-from ..core.report import CheckResult, Report
+from ..core.report import UNTRACED, CheckResult, Report
 from .answers import Marking
 from .arrays import Arrays
 from .origin import Origin, trace_by_answers, trace_by_replay
@@ -48,7 +48,7 @@ class ResultsMarker:
             report.notes.append("The results came without a notebook, so their origin was not checked.")
             origin = Origin()
         if origin.foreign:
-            report.review.append("The results could not be traced to the notebook, and score 0.")
+            report.review.append(UNTRACED)
             return self._zeros(f"The results count only if they come from the notebook, but {origin.foreign}")
         if origin.doubtful:
             report.review.append("The results lie in range, though the notebook's code differs from a right answer.")

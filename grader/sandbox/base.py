@@ -22,6 +22,7 @@ class Ending(NamedTuple):
 
 
 class Process(ABC):
+    pid: int
     reader: IO[bytes]
     writer: IO[bytes]
 
@@ -43,13 +44,9 @@ class Process(ABC):
         """What it uses too much of, where no kernel limit would stop it."""
         return ""
 
-    @abstractmethod
-    def status(self) -> list[bytes]: ...
-
-
-def proc_status(pid: int) -> list[bytes]:
-    """The fields of /proc/PID/stat that follow the name."""
-    return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    def status(self) -> list[bytes]:
+        """The fields of /proc/PID/stat that follow the name."""
+        return Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 class Sandbox(ABC):
@@ -59,9 +56,11 @@ class Sandbox(ABC):
 
     def __init__(self, modules: Path, folders: list[Path]) -> None:
         self.modules, self.folders = modules, [folder for folder in folders if folder.is_dir()]
+        self.imports: list[str] = []
 
-    def warm_up(self, imports: list[str]) -> None:  # noqa: B027
-        """Run these import statements ahead of the children, where that saves them time."""
+    def warm_up(self, imports: list[str]) -> None:
+        """Have these import statements run before any limit applies to a child."""
+        self.imports = imports
 
     def prove(self) -> None:  # noqa: B027
         """Raise NoConfinement now if the first child would."""

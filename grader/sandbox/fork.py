@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import GradekitError
 from ..core.layout import PACKAGE
-from .base import Ending, Process, Sandbox, child_environment, proc_status, python_command
+from .base import Ending, Process, Sandbox, child_environment, python_command
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -40,15 +40,12 @@ class ForkedProcess(Process):
         self.sandbox, self.limits = sandbox, limits
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self.pid: int = sandbox.request(
+            self.pid = sandbox.request(
                 ["fork", [getattr(limits, name) for name in limits.__struct_fields__]], theirs.fileno()
             )
             self.reader, self.writer = ours.makefile("rb"), ours.makefile("wb")
         if self.reader.read(1) != b"+":
             raise GradekitError("a child process could not be confined")
-
-    def status(self) -> list[bytes]:
-        return proc_status(self.pid)
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):  # The server reaps it only when asked, so the pid is still ours.
@@ -90,7 +87,6 @@ class ForkSandbox(Sandbox):
     def __init__(self, modules: Path, folders: list[Path], secrets: Iterable[Path]) -> None:
         super().__init__(modules, folders)
         self.secrets = [PACKAGE, *(path.resolve() for path in secrets)]
-        self.imports: list[str] = []
         self.ready = False
         self.home = tempfile.mkdtemp(prefix="gradekit-")
         self.scratch = f"{self.home}/scratch"
@@ -105,9 +101,6 @@ class ForkSandbox(Sandbox):
                 env=child_environment() | dict.fromkeys(("HOME", "TMPDIR"), self.scratch),
                 start_new_session=True,
             )
-
-    def warm_up(self, imports: list[str]) -> None:
-        self.imports = imports
 
     def prove(self) -> None:
         """Have the server set up, and show that its children are confined."""

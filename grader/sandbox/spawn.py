@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import GradekitError
-from .base import OUT_OF_TIME, Ending, Process, Sandbox, child_environment, proc_status, python_command
+from .base import OUT_OF_TIME, Ending, Process, Sandbox, child_environment, python_command
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -32,7 +32,7 @@ class SpawnedProcess(Process):
             start_new_session=True,
         )
         assert self.popen.stdin and self.popen.stdout
-        self.reader, self.writer = self.popen.stdout, self.popen.stdin
+        self.pid, self.reader, self.writer = self.popen.pid, self.popen.stdout, self.popen.stdin
         self.greeted = False
 
     def greet(self, limits: "Limits") -> None:
@@ -46,13 +46,10 @@ class SpawnedProcess(Process):
                 raise GradekitError(f"cannot start the process that runs the answers: {greeting or 'it ended'}")
             self.greeted = True
 
-    def status(self) -> list[bytes]:
-        return proc_status(self.popen.pid)
-
     def kill(self) -> None:
         if sys.platform != "win32":  # Its own children could hold the pipe open.
             with suppress(OSError):
-                os.killpg(self.popen.pid, 9)
+                os.killpg(self.pid, 9)
         self.popen.kill()
 
     def finish(self, reusable: bool) -> Ending:
@@ -74,11 +71,7 @@ class SpawnSandbox(Sandbox):
     def __init__(self, modules: Path, folders: list[Path], *, own_code: bool) -> None:
         super().__init__(modules, folders)
         self.own_code = own_code
-        self.imports: list[str] = []
         self.idle = [SpawnedProcess(self)]
-
-    def warm_up(self, imports: list[str]) -> None:
-        self.imports = imports
 
     def start(self, limits: "Limits") -> Process:
         process = self.idle.pop() if self.idle else SpawnedProcess(self)

@@ -7,7 +7,8 @@ from pathlib import Path
 from ..core.errors import GradekitError
 from ..core.files import read_folder, write_file, zipped
 from ..core.key import PublicKey, decode_stored
-from ..core.report import Report, indented, score_line
+from ..core.layout import PUBLIC_KEY
+from ..core.report import UNTRACED, Report, indented, score_line
 from ..sandbox.spawn import SpawnSandbox
 
 BUNDLE = Path(__file__).absolute().parents[2]
@@ -15,10 +16,10 @@ FURTHER_INPUTS = "Grading also tries further inputs, so an answer must work in g
 
 
 def public_key() -> PublicKey:
-    name, mend = "asserts/public.msgpack", "unpack the bundle again"
-    if not (BUNDLE / name).is_file():
-        raise GradekitError(f"{name} is missing: {mend}")
-    return decode_stored((BUNDLE / name).read_bytes(), PublicKey, name, mend)
+    mend = "unpack the bundle again"
+    if not (BUNDLE / PUBLIC_KEY).is_file():
+        raise GradekitError(f"{PUBLIC_KEY} is missing: {mend}")
+    return decode_stored((BUNDLE / PUBLIC_KEY).read_bytes(), PublicKey, PUBLIC_KEY, mend)
 
 
 def pack_results() -> None:
@@ -65,7 +66,7 @@ def _check(files: list[Path]) -> Report:
 def _summary(report: Report, packed: bool) -> str:
     lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
     lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}. {FURTHER_INPUTS}")
-    if any("traced to the notebook" in reason for reason in report.review):
+    if UNTRACED in report.review:
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
     failed = [check for check in report.checks if check.status != "passed"]
     if not failed:
