@@ -20,19 +20,19 @@ TESTS = """\
 from pathlib import Path
 import msgspec
 from _selfcheck.core.key import HiddenKey
-from _selfcheck.grading.verdict import public_failure
-from _selfcheck.sandbox.observe import observe
+from _selfcheck.questions.call import call_questions
+from _selfcheck.sandbox.probing import observe
 from _selfcheck.student.selfcheck import public_key
 
 key, probes = public_key(), {}
 hidden = msgspec.msgpack.decode(Path(__file__).with_name("hidden.msgpack").read_bytes(), type=HiddenKey)
+questions = {question.id: question for question in call_questions(key, hidden)}
 exec(key.probes, probes)
 
-def passes(name, namespace, with_hidden=True):
-    check = next(check for check in key.checks if check.id == name)
-    check = msgspec.structs.replace(check, public=check.public + hidden.examples[name] * with_hidden, mistakes=[])
-    seen = [observe(probes.get(check.probe), check.answer, dict(namespace), one.inputs) for one in check.public]
-    return public_failure(check, seen, lambda raised: "") is None
+def passes(name, namespace):
+    question = questions[name]
+    calls = {False: question.public, True: question.hidden}
+    return all(question.judge(list(observe(calls[h], probes, dict(namespace))), hidden=h).passed for h in calls)
 """
 OTTER_TEST = """\
 from otter.test_files import test_case

@@ -28,12 +28,12 @@ def grade(
         raise GradekitError("give one student's notebook at a time; `grade class` grades many")
     with for_submissions(root, unconfined=unconfined) as sandbox:
         # Imported only now, so that NumPy loads here and in the sandbox at the same time.
-        from .core.assignment import Assignment
-        from .grading.archive import read_paths
+        from .author.upgrade import open_assignment
+        from .core.archive import read_paths
         from .grading.grader import Grader
         from .grading.submission import Submission
 
-        key, hidden = Assignment(root).keys()
+        key, hidden = open_assignment(root).keys()
         grader = Grader(key, hidden, sandbox, root / "data")
         submission = Submission(read_paths(files, key.limits.file_mb), key)
         return grader.grade(submission, results_count_alone=results_count_alone)

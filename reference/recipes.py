@@ -1,4 +1,4 @@
-"""Each public function writes files to data/, asserts/ or figures/. `grade build` runs them in order."""
+"""Each public function writes files to data/, asserts/, figures/ or private/. `grade build` runs them in order."""
 
 from typing import Any
 
@@ -134,11 +134,11 @@ def long_runs(solution: Any) -> None:
             RandomWalkEnvironment, agent, solution.WALK_SETTINGS, settings, num_runs=20, num_episodes=5000, eval_freq=10
         )
         means |= {f"{name}_{part}": runs[part].mean(axis=0, keepdims=True) for part in ("values", "rmsve")}
-    np.savez("figures/long_runs.npz", eval_freq=runs["eval_freq"], **means)
+    np.savez("private/long_runs.npz", eval_freq=runs["eval_freq"], **means)
 
 
 def long_run_figures(solution: Any) -> None:
-    means = np.load("figures/long_runs.npz")
+    means = np.load("private/long_runs.npz")
     network, tiles = (
         {"values": means[f"{name}_values"], "rmsve": means[f"{name}_rmsve"], "eval_freq": means["eval_freq"]}
         for name in ("network", "tiles")

@@ -3,9 +3,9 @@
 import json
 
 import pytest
+from grader.core.plain import unpack
 
 from grader.core.assignment import Assignment
-from grader.core.plain import unpack
 from kit import (
     ANSWERS,
     BLANK,

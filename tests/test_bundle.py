@@ -5,12 +5,12 @@ import shutil
 import sys
 
 import pytest
+from grader.core.plain import unpack
 
 from grader.author.build import authors_checks
 from grader.author.source import Source
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped, zipped
-from grader.core.plain import unpack
 from kit import (
     BLANK,
     NO_MASK,

@@ -6,12 +6,12 @@ import json
 import nbformat
 import numpy as np
 import pytest
+from grader.core.plain import unpack
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped
-from grader.core.plain import unpack
 from kit import BLANK, NO_MASK, RESULTS, ROOT, SHORT, SOLUTION, check, grade, in_get_value, notebook, run
 
 # From the published results.zip of ChanchalKumarMaji/Reinforcement-Learning-Specialization (MIT), by seed.
@@ -76,7 +76,7 @@ def test_published_results():
 
 
 def test_the_long_runs():
-    means = np.load(ROOT / "student_template/figures/long_runs.npz")
+    means = np.load(ROOT / "reference/private/long_runs.npz")
     (network,), (tiles,) = means["network_rmsve"], means["tiles_rmsve"]
     assert [network[-50:].mean(), tiles[-50:].mean()] == pytest.approx([0.139, 0.107], abs=6e-4)
     assert tiles[[0, 1, 10, 100]] == pytest.approx([0.38918, 0.263, 0.098, 0.117], abs=6e-4)

@@ -3,20 +3,26 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ..core.assignment import Assignment
-from ..core.report import CheckResult
-from ..grading.answers import Marking
-from ..grading.runner import Runner
+from ..core.key import Watch
+from ..core.outcome import Outcome
+from ..grading.marking import Marking
+from ..grading.plan import Approach, Visit
+from ..grading.runner import Runner, Setting
+from ..grading.words import explain
+from ..notebook.notebook import Notebook
+from ..questions.call import CallQuestion, call_questions
 from ..sandbox.choose import for_own_code
 from .build import authors_checks
 from .checks import Check
 from .mutants import harmless_rewrites, mutants
 from .source import Source
+from .upgrade import open_assignment
 
 
 class Audit:
-    def __init__(self, source: Source, checks: list[Check], full: Runner, public_only: Runner) -> None:
-        self.source, self.checks, self.full, self.public_only = source, checks, full, public_only
+    def __init__(self, source: Source, checks: list[Check], setting: Setting) -> None:
+        self.source, self.checks, self.setting = source, checks, setting
+        self.questions = call_questions(setting.key, setting.hidden)
         self.counts = dict.fromkeys(("mistakes", "mutants", "right rewrites"), 0)
         self.equivalents: list[str] = []
 
@@ -27,53 +33,57 @@ class Audit:
             yield from self._rewrites(answer)
             yield from self._mutants(answer)
 
-    def _failures(self, runner: Runner, cells: list[str], answer: str = "") -> Iterator[CheckResult]:
-        marking = Marking(runner, runner.program_of(cells))
-        checks = [check for check in runner.key.checks if answer in ("", check.answer)]
-        return (result for result in map(marking.mark, checks) if not result.score)
+    def _failures(self, cells: list[str]) -> dict[CallQuestion, Outcome]:
+        outcomes = Marking(Runner(self.setting, Notebook.of_code(cells)), self.questions).mark()
+        return {question: outcomes[question.id] for question in self.questions if not outcomes[question.id].passed}
+
+    def _survives(self, cells: list[str], answer: str) -> bool:
+        """A mutant has one definition and no scratch work, so one try for each check is enough."""
+        runner = Runner(self.setting, Notebook.of_code(cells))
+        visits = [Visit(question.position, question) for question in self.questions if question.check.answer == answer]
+        return all(runner.attempt([visit], Approach(thorough=False))[visit.question.id].passed for visit in visits)
 
     def _mistakes(self, check: Check) -> Iterator[str]:
         for mistake in check.mistakes:
             self.counts["mistakes"] += 1
-            cells = self.source.edited(check.answer, mistake.edits, mistake.place)
+            failures = self._failures(self.source.edited(check.answer, mistake.edits, mistake.place))
             name = f"{mistake.place}: the mistake {mistake.name!r}"
-            lost = [result.id for result in self._failures(self.full, cells)]
-            seen = {result.id: result.mistake for result in self._failures(self.public_only, cells)}
-            related = {other.id for other in self.checks if other.answer == check.answer}
-            if check.id not in lost:
+            outcome = next((outcome for question, outcome in failures.items() if question.id == check.id), None)
+            if outcome is None:
                 yield f"SURVIVOR {name} passes {check.id}. Add an input that shows it"
-            elif check.id not in seen:
+            elif outcome.hidden:
                 yield f"{name} passes the public examples. Add one that shows it"
-            elif seen[check.id] != mistake.name:
-                yield f"{name} looks like {seen[check.id]!r}. Add a public example that tells them apart"
-            elif others := sorted({*lost, *seen} - related):
-                yield f"{name} also costs {', '.join(others)}. Check helpers first, and set state in probes"
+            elif (taken_for := outcome.mistake.name if outcome.mistake else "") != mistake.name:
+                yield f"{name} looks like {taken_for!r}. Add a public example that tells them apart"
+            elif others := [question.id for question in failures if question.check.answer != check.answer]:
+                yield f"{name} also costs {', '.join(others)}. Have their probes set the state that they need"
 
     def _rewrites(self, answer: str) -> Iterator[str]:
-        cell = next(cell for cell in self.source.graded if answer in (region.answer for region in cell.regions))
+        # A print in a helper would show in what its caller prints.
+        may_print = all(question.check.watch is not Watch.PRINTS for question in self.questions)
         variants = {
-            label: self.source.with_cell(cell, text)
-            for label, text in harmless_rewrites([s.node for s in cell.statements], answer)
+            label: self.source.with_function(answer, text)
+            for label, text in harmless_rewrites(self.source.function_of(answer), may_print=may_print)
         }
         for check in self.checks:
             for number, edits in enumerate(check.rewrites if check.answer == answer else (), 1):
                 variants[f"in rewrite {number} of {check.id}"] = self.source.edited(answer, edits, check.place)
         for label, cells in variants.items():
             self.counts["right rewrites"] += 1
-            if failure := next(self._failures(self.full, cells), None):
-                yield f"{answer}, {label}, is right but fails {failure.id}: {failure.message}"
+            for question, outcome in list(self._failures(cells).items())[:1]:
+                why = explain(question.check, outcome, locate=lambda raised: "")
+                yield f"{answer}, {label}, is right but fails {question.id}: {why}"
 
     def _mutants(self, answer: str) -> Iterator[str]:
         listed = {
             label: why for check in self.checks if check.answer == answer for label, why in check.equivalent.items()
         }
         survivors = []
-        for cell in self.source.graded:
-            for region in (region for region in cell.regions if region.answer == answer):
-                for label, text in dict.fromkeys(mutants([statement.node for statement in cell.statements], region)):
-                    self.counts["mutants"] += 1
-                    if not any(self._failures(self.full, self.source.with_cell(cell, text), answer)):
-                        survivors.append(label)
+        for region in (region for region in self.source.cell_of(answer).regions if region.answer == answer):
+            for label, text in dict.fromkeys(mutants(self.source.function_of(answer), region)):
+                self.counts["mutants"] += 1
+                if self._survives(self.source.with_function(answer, text), answer):
+                    survivors.append(label)
         for label in dict.fromkeys(survivors):
             entry = {label: "the reason"}
             if label in listed:
@@ -85,10 +95,11 @@ class Audit:
 
 
 def audit(root: Path, say: Callable[[str], None]) -> bool:
-    assignment = Assignment(root)
+    assignment = open_assignment(root)
     public, hidden = assignment.keys()
     with for_own_code(root) as sandbox, authors_checks(root, assignment.files) as checks:
-        run = Audit(Source(assignment.files), checks, Runner(public, hidden, sandbox), Runner(public, None, sandbox))
+        sandbox.require(public.lesson.imports)
+        run = Audit(Source(assignment.files, strict=False), checks, Setting(public, hidden, sandbox))
         faults = 0
         for fault in run.faults():
             faults += 1

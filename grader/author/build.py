@@ -9,11 +9,12 @@ from pathlib import Path
 
 import msgspec
 
+from ..core.archive import Upload
 from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
 from ..core.files import Files, write_file, write_folder
+from ..core.key import FORMAT
 from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
-from ..grading.archive import Upload
 from ..grading.grader import Grader
 from ..grading.submission import Submission
 from ..sandbox.choose import for_own_code, for_submissions
@@ -31,22 +32,34 @@ def build(root: Path, *, check: bool, force: bool, say: Callable[[str], None]) -
     """Return the files that changed or, with `check`, that would."""
     old = Assignment(root)
     stored = {name: old.files.get(name, b"") for name in old.lock.outputs}
-    current = old.lock.gradekit == version("gradekit") and digests(stored) == old.lock.outputs
-    if current and not (check or force or old.changed_since_build()):
+    is_current = (old.lock.format, old.lock.gradekit) == (FORMAT, version("gradekit"))
+    if is_current and digests(stored) == old.lock.outputs and not (check or force or old.changed_since_build()):
         return []
-    new, lock = _generate(old, force, say)
+    new, lock = generate(old, force=force, say=say)
     changed = [name for name in sorted(new | stored) if new.get(name) != old.files.get(name)]
     if check:
-        return changed + [LOCK] * (lock.sources != old.lock.sources)
-    new[LOCK] = msgspec.json.format(msgspec.json.encode(lock, order="deterministic")) + b"\n"
-    _replace(root, old.files, {name: new.get(name) for name in [*changed, LOCK]})
-    return changed + [LOCK] * (new[LOCK] != old.files.get(LOCK))
+        return changed if lock.sources == old.lock.sources else [*changed, LOCK]
+    new[LOCK] = lock_file(lock)
+    if new[LOCK] != old.files.get(LOCK):
+        changed.append(LOCK)
+    _replace(root, old.files, {name: new.get(name) for name in changed})
+    return changed
 
 
-def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple[Files, Lock]:
-    source = Source(old.sources)
+def lock_file(lock: Lock) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(lock, order="deterministic")) + b"\n"
+
+
+def generate(
+    old: Assignment, *, say: Callable[[str], None], force: bool = False, upgrading: bool = False
+) -> tuple[Files, Lock]:
+    """When `upgrading`, no slow step runs, and nothing is refused that an earlier version accepted."""
+    source = Source(old.sources, strict=not upgrading)
     steps = Steps(old, source, force, say)
-    steps.run_recipes()
+    if upgrading:
+        steps.keep_all()
+    else:
+        steps.run_recipes()
     with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
         stage = Path(folder)
         (stage / "student_template").mkdir()
@@ -54,9 +67,10 @@ def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple
         sandbox = stack.enter_context(for_own_code(stage))
         checks = stack.enter_context(authors_checks(stage, steps.files))
         refuse_slips(source, checks, old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
-        if old.settings.results:
-            steps.run_experiment(old.settings.results)
-        public, hidden = KeyMaker(old.settings, source, steps.files, checks, sandbox).make()
+        maker = KeyMaker(old.settings, source, steps.files, checks, sandbox, strict=not upgrading)
+        if old.settings.results and not upgrading:
+            steps.run_experiment(old.settings.results, maker.survey.dispensable())
+        public, hidden = maker.make(say)
         made = {
             TEMPLATE: source.student_notebook(),
             SOLUTION: source.solution_notebook(),
@@ -66,7 +80,7 @@ def _generate(old: Assignment, force: bool, say: Callable[[str], None]) -> tuple
         # Confined where that is possible, so that a library which a student's answer cannot reach shows up now.
         with suppress(NoConfinement):
             confined = stack.enter_context(for_submissions(stage, unconfined=False))
-            confined.warm_up(public.provided.imports)
+            confined.require(public.lesson.imports)
             confined.prove()
             sandbox = confined
         _prove(Grader(public, hidden, sandbox, stage / "data"), steps.files | made)

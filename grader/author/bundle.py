@@ -8,12 +8,14 @@ import tempfile
 from importlib.metadata import requires
 from pathlib import Path
 
-from ..core.assignment import Assignment
 from ..core.files import Files, matching, read_folder, write_folder
-from ..core.layout import FOR_STUDENTS, PACKAGE, SETTINGS, locate
+from ..core.layout import ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, SETTINGS, locate
+from .upgrade import open_assignment
 
 TEMPLATES = Path(__file__).with_name("templates")
-RUNTIME = ("core/*.py", "sandbox/*.py", "grading/*.py", "student/*.py")
+ENGINE = tuple(f"{folder}/*.py" for folder in ENGINE_FOLDERS)
+RUNTIME = (*ENGINE, "student/*.py")
+RUNTIME_LIBRARIES = ("numpy", "msgspec", "ipython", "psutil")
 GRADER_ONLY = (
     "core/assignment.py",
     "sandbox/choose.py",
@@ -39,7 +41,7 @@ def enter_bundle() -> None:
     root = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / SETTINGS).is_file()), None)
     folder = tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True)
     atexit.register(folder.cleanup)
-    write_folder(Path(folder.name), bundle_files(Assignment(locate(root)).files))
+    write_folder(Path(folder.name), bundle_files(open_assignment(locate(root)).files))
     os.chdir(folder.name)
     sys.path.insert(0, folder.name)
 

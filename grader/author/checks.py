@@ -47,7 +47,7 @@ class Check:
     probe: Callable[..., Any] | None = None
     hidden_count: int = 20
     rtol: float = 1e-6
-    atol: float = 1e-7
+    atol: float | None = None
     may_alter: Sequence[str] = ()
     mistakes: Sequence[Mistake] = ()
     rewrites: Sequence[Edits] = ()

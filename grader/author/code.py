@@ -6,7 +6,8 @@ from typing import Any
 
 from ..core.errors import GradekitError
 from ..core.files import Files
-from ..grading.statements import Dependencies, Statement
+from ..notebook.dependencies import Dependencies
+from ..notebook.statements import Function, Statement
 
 
 class Script:
@@ -18,7 +19,7 @@ class Script:
             self.nodes = ast.parse(self.source).body
         except SyntaxError as error:
             raise GradekitError(f"{name}, line {error.lineno}: SyntaxError: {error.msg}") from None
-        self.functions = [node.name for node in self.nodes if isinstance(node, ast.FunctionDef)]
+        self.functions = [node.name for node in self.nodes if isinstance(node, Function)]
         self.dependencies = Dependencies([Statement(node, name) for node in self.nodes])
 
     def needed_for(self, *names: str) -> list[Statement]:

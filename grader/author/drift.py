@@ -3,18 +3,19 @@
 import io
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from ..core.compare import first_difference
+from ..core.compare import same
 from ..core.files import unzipped
-from ..core.plain import unpack
+from ..core.values import unpack_for_judging
 
 
 def alike(name: str, old: bytes | None, new: bytes) -> bool:
     if old is None or old == new:
         return old == new
     try:
-        return first_difference(_content(name, new), _content(name, old), rtol=1e-7, atol=1e-9) is None
+        return same(_content(name, new), _content(name, old), rtol=1e-7, atol=1e-9)
     except Exception:  # The old file may be damaged in any way.
         return False
 
@@ -25,4 +26,12 @@ def _content(name: str, stored: bytes) -> Any:
     if name.endswith(".npy"):
         array = np.load(io.BytesIO(stored))
         return array.shape, array
-    return unpack(stored) if name.endswith(".msgpack") else stored
+    if name.endswith(".msgpack"):
+        key = msgspec.msgpack.decode(stored, ext_hook=_plain_value)
+        key.pop("timings", None)  # They are this machine's, and this moment's.
+        return key
+    return stored
+
+
+def _plain_value(code: int, content: memoryview) -> Any:
+    return unpack_for_judging(msgspec.msgpack.encode(msgspec.msgpack.Ext(code, bytes(content))))

@@ -2,117 +2,168 @@
 
 import io
 import zlib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from msgspec import Raw
+from msgspec.structs import replace
 
+from ..core.compare import same
 from ..core.errors import GradekitError
 from ..core.files import Files
-from ..core.key import NOTHING, CheckKey, Example, HiddenKey, KnownMistake, PublicKey, Raised, ResultsKey, Seen
+from ..core.key import CheckKey, Example, HiddenKey, HiddenResults, KnownMistake, PublicKey, ResultsKey, Watch
 from ..core.layout import CHECKS, REPEATS, RESULTS, SETTINGS
-from ..core.plain import NUMERIC, Opaque, pack, unpack
-from ..core.settings import Limits, Results, Settings
-from ..grading.answers import question
-from ..grading.origin import replay_limits
-from ..grading.runner import Runner
-from ..grading.verdict import describe_error, same
-from ..sandbox import wire
+from ..core.observation import Observation, Raised
+from ..core.settings import Results, Settings
+from ..core.target import Target
+from ..core.values import pack, unpack_for_judging
+from ..grading.words import describe_error
+from ..questions.replay import REPLAY
 from ..sandbox.base import Sandbox
-from ..sandbox.session import Helper, Stopped
+from ..sandbox.wire import Call
 from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
-from .provided import answers_behind, provided_code
-from .ranges import derive_range
+from .inputs import opaque_in, what_is_lost, with_python_scalars
+from .ranges import derive_ranges
 from .source import Source
-from .steps import experiment_statements, reference_arrays
+from .steps import reference_arrays
+from .survey import Need, Recording, Survey, noticeable
+from .tolerance import default_atol
+
+UNSEEN_RUNS = (1000, 100_000)
 
 
-class RecordingRunner(Runner):
-    """Keeps what the right helpers return, for the self-check to look up."""
+class Trial:
+    """One check's or replay's examples, and the means of running the reference on them."""
 
-    @contextmanager
-    def right_helpers(self, names: Collection[str]) -> Iterator[Helper | None]:
-        with super().right_helpers(names) as helper:
+    def __init__(self, survey: Survey, place: str, need: Need, probe: str, owner: str, examples: list[Example]) -> None:
+        self.survey, self.place, self.need, self.examples = survey, place, need, examples
+        self.call = Call(probe, owner, [], survey.generous_seconds)
+        self.public_count = len(examples)
 
-            def record(name: str, inputs: Raw) -> Seen:
-                assert helper
-                call = Example(inputs.copy(), (seen := helper(name, inputs)).value)
-                if not seen.raised and call not in (calls := self.key.helper_calls.setdefault(name, [])):
-                    calls.append(call)
-                return seen
+    def recording(self, *, public_only: bool = False, **changes: Any) -> Recording:
+        inputs = [example.inputs for example in self.examples]
+        public, hidden = inputs[: self.public_count], [] if public_only else inputs[self.public_count :]
+        call = replace(self.call, **changes)
+        further = replace(call, inputs=hidden) if hidden else None
+        return Recording(f"{id(self)}", self.need, replace(call, inputs=public), further)
 
-            yield helper and record
+    def observe(self, **changes: Any) -> list[Observation]:
+        return self.survey.record(self.place, self.recording(**changes))
+
+    def choose_watch(self) -> None:
+        """A solution that returns nothing is judged on the arguments that it changes, or else on what it prints."""
+        observations = self.observe()
+        if all(one.value == pack({"result": None}) for one in observations):
+            if any(one.altered for one in observations):
+                self.call.watch = Watch.ARGUMENTS
+            elif any(any(unpack_for_judging(one.value).values()) for one in self.observe(watch=Watch.PRINTS)):
+                self.call.watch = Watch.PRINTS
+
+    def fill(self) -> float:
+        """Give each example the reference's result. Return the seconds that the slowest took."""
+        observations = self.observe()
+        for example, seen, repeated in zip(self.examples, observations, self.observe(seed=1), strict=True):
+            if seen.raised:
+                problem = f"raises {describe_error(seen.raised)}{self._line_of(seen.raised)}. Mend that, or the input"
+            elif kind := opaque_in(unpack_for_judging(seen.value)):
+                problem = f"returns an object of type {kind}, which cannot be compared. Return its parts from a probe"
+            elif not same(unpack_for_judging(seen.value), unpack_for_judging(repeated.value)):
+                problem = "is not deterministic. Pass it a seed among its inputs"
+            else:
+                example.expected = seen.value
+                continue
+            raise GradekitError(f"{self.place}: on {example.label}, the reference {problem}")
+        return noticeable(max(one.seconds for one in observations))
+
+    def default_atol(self) -> tuple[float, dict[Any, Any]]:
+        values = [unpack_for_judging(example.expected) for example in self.examples]
+        try:
+            rounded_up = self.observe(rounds_up=True, seconds=max(self.survey.generous_seconds / 10, 1))
+        except GradekitError:  # An iteration may never settle that way.
+            return default_atol(values, values)
+        return default_atol(values, [unpack_for_judging(one.value) for one in rounded_up])
+
+    def _line_of(self, raised: Raised) -> str:
+        cells = self.survey.source.notebook.by_filename
+        sources = {"probes": self.survey.probes} | {name: cell.source for name, cell in cells.items()}
+        lines = [sources[f.file].split("\n")[f.line - 1 : f.line] for f in raised.frames if f.file in sources]
+        return "".join([f", in `{line.strip()}`" for found in lines for line in found][-1:])
 
 
 class KeyMaker:
-    def __init__(self, settings: Settings, source: Source, files: Files, checks: list[Check], sandbox: Sandbox) -> None:
-        self.settings, self.source, self.files, self.checks = settings, source, files, checks
+    """Surveys the notebook when it is made. `make` needs the experiment's results among the files too."""
+
+    def __init__(
+        self, settings: Settings, source: Source, files: Files, checks: list[Check], sandbox: Sandbox, *, strict: bool
+    ) -> None:
+        self.settings, self.source, self.files, self.checks, self.strict = settings, source, files, checks, strict
         self.script = Script(CHECKS, files)
-        keys = [self._describe(check) for check in checks]
-        results = self._results_key(settings.results) if settings.results else None
-        probes = self.script.needed_for(*(key.probe for key in keys), results.settings.replay if results else "")
-        needs = [name for key in keys for name in key.needs] + (results.needs if results else [])
-        self.public = PublicKey(
-            title=settings.title,
-            limits=settings.limits,
-            provided=provided_code(source, needs, probes),
-            probes=self.script.source_of(probes),
-            checks=keys,
-            results=results,
+        replay = settings.results.replay if settings.results else ""
+        self.probes = self.script.needed_for(*map(_probe_name, checks), replay)
+        self.survey = Survey(settings, source, files, self.script.source_of(self.probes), sandbox)
+        self.trials = [self._trial(check) for check in checks]
+        self.replay = self._replay_trial(settings.results) if settings.results and replay else None
+        trials = [*self.trials, *filter(None, [self.replay])]
+        self.survey.explore([trial.need for trial in trials])
+        # A solution that only prints would seem to need nothing.
+        watches = (Watch.RESULT, Watch.PRINTS)
+        recordings = [trial.recording(watch=watch) for trial in self.trials for watch in watches]
+        for number, recording in enumerate(recordings):
+            recording.id = str(number)
+        if self.replay:
+            recordings.append(self.replay.recording(public_only=True))
+        self.survey.settle_needs(recordings)
+
+    def make(self, say: Callable[[str], None]) -> tuple[PublicKey, HiddenKey]:
+        public = PublicKey(
+            title=self.settings.title,
+            limits=self.settings.limits,
+            lesson=self.survey.lesson(self.probes),
+            probes=self.survey.probes,
+            checks=[],
+            timings=self.survey.timings(),
         )
-        self.hidden = HiddenKey(solution=source.solution(), examples={}, replays=[])
-        self.runner = RecordingRunner(self.public, self.hidden, sandbox)
+        hidden = HiddenKey(solution=[cell.text for cell in self.source.code], examples={})
+        for check, trial in zip(self.checks, self.trials, strict=True):
+            trial.choose_watch()
+            public.timings.calls[check.id] = trial.fill()
+            public.checks.append(self._check_key(check, trial))
+            hidden.examples[check.id] = trial.examples[trial.public_count :]
+        if self.settings.results:
+            public.results, hidden.results = self._results_keys(self.settings.results)
+            if self.replay:
+                public.timings.calls[REPLAY] = self._fill_replays(self.replay, public.results, hidden.results)
+                if not hidden.results.unseen:
+                    say(f"{self.replay.place} has no further run to give, so results count only beside right answers.")
+        return public, hidden
 
-    def make(self) -> tuple[PublicKey, HiddenKey]:
-        helpers: set[str] = set()
-        for check, key in zip(self.checks, self.public.checks, strict=True):
-            self._fill(check, key, sorted(helpers - {key.answer}))
-            if "." not in key.answer:
-                helpers.add(key.answer)
-        if self.public.results and self.public.results.settings.replay:
-            self._fill_replays(self.public.results)
-        return self.public, self.hidden
-
-    def _fill(self, check: Check, key: CheckKey, helpers: list[str]) -> None:
+    def _trial(self, check: Check) -> Trial:
         assert isinstance(check.public, Mapping)
         rng = np.random.default_rng([self.settings.seed, zlib.crc32(check.id.encode())])
         with blaming_checks():
             hidden = {f"hidden input {number + 1}": check.hidden(rng) for number in range(check.hidden_count)}
-        key.public = self._examples(check.place, key.needs, key.probe, key.answer, check.public)
-        self.hidden.examples[key.id] = self._examples(check.place, key.needs, key.probe, key.answer, hidden)
-        for mistake in check.mistakes:
-            cells = self.source.edited(check.answer, mistake.edits, mistake.place)
-            seen = self._run(mistake.place, cells, key.needs, question(key, key.public))
-            for raised in filter(None, (one.raised for one in seen)):
-                raised.frames = []  # They hold this machine's paths.
-            key.mistakes.append(KnownMistake(mistake.name, mistake.hint, seen))
-        self._run(check.place, self.hidden.solution, key.needs, question(key, key.public), stand_ins=helpers)
+        answer, probe = Target.parse(check.answer), _probe_name(check)
+        names = sorted({answer.owner, *(self._needs(probe, check.place) if probe else ())})
+        defined = self.source.notebook.definitions(answer)[-1]
+        calls = [index + 1 for index in self.source.notebook.check_calls.get(check.id, []) if index > defined]
+        examples = [self._example(check.place, *case) for case in (*check.public.items(), *hidden.items())]
+        trial = Trial(
+            self.survey, check.place, Need(names, self.survey.position_of(names, calls)), probe, answer.owner, examples
+        )
+        trial.public_count = len(check.public)
+        return trial
 
-    def _fill_replays(self, results: ResultsKey) -> None:
-        probe, arrays = results.settings.replay, results.settings.arrays
-        runs = {f"run {run}": {"run": run} for run in range(1, results.settings.runs + 1)}
-        place, limits = f"{CHECKS}, {probe}", replay_limits(self.settings.limits)
-        self.hidden.replays = self._examples(place, results.needs, probe, "", runs, limits)
-        for example in self.hidden.replays:
-            if not (shown := {name: value for name, value in unpack(example.expected).items() if name in arrays}):
-                raise GradekitError(f"{place}: return a dict with the start of an array from [results.arrays]")
-            results.replays.append(Example(example.inputs, pack(shown)))
-
-    def _line_of(self, raised: Raised) -> str:
-        sources = {"probes": self.public.probes} | self.runner.program_of(self.hidden.solution).sources
-        lines = [sources[file].split("\n")[number - 1 : number] for file, number in raised.frames if file in sources]
-        return "".join([f", in `{line.strip()}`" for found in lines for line in found][-1:])
-
-    def _describe(self, check: Check) -> CheckKey:
-        probe = check.probe.__name__ if check.probe else ""
-        needs = sorted({check.answer.partition(".")[0], *(self._needs(probe, check.place) if probe else ())})
-        return CheckKey(
-            check.id, check.title, float(check.points), check.answer, probe, needs,
-            check.rtol, check.atol, list(check.may_alter), first_line(check.hidden),
-        )  # fmt: skip
+    def _example(self, place: str, label: str, inputs: Any) -> Example:
+        if not isinstance(inputs, Mapping):
+            raise GradekitError(f"{place}: {label} must be a dict that maps argument names to values")
+        inputs = with_python_scalars(dict(inputs))
+        if self.strict and (kind := what_is_lost(inputs)):
+            mend = "Give its parts, and have a probe put it together"
+            raise GradekitError(
+                f"{place}: {label} is not plain: its {kind} would not reach the answer as it is. {mend}"
+            )
+        return Example(pack(inputs), label=label)
 
     def _needs(self, probe: str, place: str) -> list[str]:
         if probe not in self.script.functions:
@@ -120,16 +171,59 @@ class KeyMaker:
                 f"{place}: `{probe}` must be a function defined with `def` at the top level of {CHECKS}"
             )
         needs = attributes_of("student", self.script.needed_for(probe))
-        if missing := [name for name in needs if name not in self.source.dependencies.binders]:
+        notebook = self.source.notebook
+        missing = [name for name in needs if name not in notebook.dependencies.binders]
+        if missing and not any(statement.may_bind_anything for statement in notebook.statements):
             raise GradekitError(
                 f"{place}: `{probe}` uses student.{missing[0]}, which the notebook lacks. Mend the name"
             )
         return needs
 
-    def _results_key(self, settings: Results) -> ResultsKey:
+    def _check_key(self, check: Check, trial: Trial) -> CheckKey:
+        return CheckKey(
+            id=check.id,
+            title=check.title,
+            points=float(check.points),
+            answer=check.answer,
+            probe=trial.call.probe,
+            needs=trial.need.names,
+            position=trial.need.position,
+            rtol=check.rtol,
+            atol=pack(trial.default_atol() if check.atol is None else (float(check.atol), {})),
+            atol_is_authors=check.atol is not None,
+            may_alter=list(check.may_alter),
+            hidden_inputs=first_line(check.hidden),
+            watch=trial.call.watch,
+            public=trial.examples[: trial.public_count],
+            mistakes=[self._known_mistake(check, trial, index) for index in range(len(check.mistakes))],
+        )
+
+    def _known_mistake(self, check: Check, trial: Trial, index: int) -> KnownMistake:
+        mistake = check.mistakes[index]
+        cells = self.source.edited(check.answer, mistake.edits, mistake.place)
+        observations = self.survey.record(mistake.place, trial.recording(public_only=True), cells)
+        # Frames hold this machine's paths.
+        kept = [
+            Observation(o.value, o.raised and Raised(o.raised.kind, o.raised.text), o.altered) for o in observations
+        ]
+        return KnownMistake(mistake.name, mistake.hint, kept)
+
+    def _replay_trial(self, settings: Results) -> Trial:
+        names = self._needs(settings.replay, SETTINGS)
+        starts = [self.survey.index[statement] for statement in self.source.experiment[:1]]
+        examples = [Example(pack({"run": run}), label=f"run {run}") for run in range(1, settings.runs + 1)]
+        need = Need(names, self.survey.position_of(names, starts))
+        trial = Trial(self.survey, f"{CHECKS}, {settings.replay}", need, settings.replay, "", examples)
+        trial.public_count = 1
+        return trial
+
+    def _results_keys(self, settings: Results) -> tuple[ResultsKey, HiddenResults]:
         arrays = reference_arrays(self.files[RESULTS], settings)
         repeats = dict(np.load(io.BytesIO(self.files[REPEATS]))) if settings.repeats > 1 else {}
-        ranges = {check.id: pack(derive_range(settings, check, arrays, repeats)) for check in settings.checks}
+        ranges = {
+            check.id: {name: pack(bounds) for name, bounds in derive_ranges(settings, check, arrays, repeats).items()}
+            for check in settings.checks
+        }
         agreement = self.script.needed_for(settings.agreement)
         if settings.agreement:
             self._needs(settings.agreement, SETTINGS)
@@ -137,58 +231,37 @@ class KeyMaker:
             raise GradekitError(
                 f"{CHECKS}: `{settings.agreement}` runs in the grader, so it cannot use support modules"
             )
-        needs = self._needs(settings.replay, SETTINGS) if settings.replay else []
-        used = {name for statement in experiment_statements(self.source) for name in statement.uses}
-        return ResultsKey(
-            settings, ranges, needs, answers_behind(self.source, used), self.script.source_of(agreement), []
+        used = (name for statement in self.source.experiment for name in statement.uses)
+        bound = {name for statement in self.source.notebook.dependencies.needed_for(used) for name in statement.binds}
+        public = ResultsKey(
+            settings=replace(
+                settings, checks=[replace(c, margin=None, between=None, also={}) for c in settings.checks]
+            ),
+            needs=self.replay.need.names if self.replay else [],
+            answers=[answer for answer in self.source.answers if Target.parse(answer).owner in bound],
+            position=self.replay.need.position if self.replay else 0,
+            agreement=self.script.source_of(agreement),
         )
+        return public, HiddenResults(ranges, exact=[check.id for check in settings.checks if check.margin])
 
-    def _examples(
-        self,
-        place: str,
-        needs: list[str],
-        probe: str,
-        answer: str,
-        cases: Mapping[str, Any],
-        limits: Limits | None = None,
-    ) -> list[Example]:
-        examples = [Example(pack(inputs), NOTHING, label) for label, inputs in cases.items()]
-        for example, inputs in zip(examples, cases.values(), strict=True):
-            if not isinstance(inputs, Mapping) or not all(map(_is_plain, inputs.values())):
-                mend = "Give a dict of numbers, text, arrays, lists and dicts. A probe can make the rest"
-                raise GradekitError(f"{place}: {example.label} is not plain. {mend}")
-        inputs = [example.inputs for example in examples]
-        first, again = (
-            self._run(place, self.hidden.solution, needs, wire.Ask(probe, answer, inputs, seed), limits=limits)
-            for seed in (0, 1)
-        )
-        for example, seen, repeated in zip(examples, first, again, strict=True):
-            if seen.raised:
-                problem = f"raises {describe_error(seen.raised)}{self._line_of(seen.raised)}. Mend that, or the input"
-            elif not _is_plain(unpack(seen.value)):
-                problem = "returns an object that cannot be compared. Return its parts from a probe"
-            elif not same(unpack(seen.value), unpack(repeated.value)):
-                problem = "is not deterministic. Pass it a seed among its inputs"
-            else:
-                example.expected = seen.value
-                continue
-            raise GradekitError(f"{place}: on {example.label}, the reference {problem}")
-        return examples
-
-    def _run(self, place: str, cells: list[str], needs: list[str], asked: wire.Ask, **options: Any) -> list[Seen]:
+    def _fill_replays(self, trial: Trial, public: ResultsKey, hidden: HiddenResults) -> float:
+        seconds = trial.fill()
+        hidden.replays = trial.examples
+        figures = [unpack_for_judging(example.expected) for example in trial.examples]
+        if not (names := [name for name in public.settings.arrays if all(name in run for run in figures)]):
+            raise GradekitError(f"{trial.place}: return a dict with the start of an array from [results.arrays]")
+        public.starts = {name: [list(np.shape(run[name])) for run in figures] for name in names}
+        run = int(np.random.default_rng([self.settings.seed, zlib.crc32(REPLAY.encode())]).integers(*UNSEEN_RUNS))
+        unseen = Example(pack({"run": run}), label="a further run")
         try:
-            with self.runner.load(self.runner.program_of(cells), needs, **options) as (session, failures):
-                for statement, raised in failures.items():
-                    names = ", ".join(sorted(statement.binds))
-                    raise GradekitError(f"{self.source.name}: defining {names} raises {describe_error(raised)}")
-                return session.ask(asked)
-        except Stopped as stop:
-            raise GradekitError(f"{place}: {stop} Use smaller inputs, or raise [limits] in {SETTINGS}") from None
+            seconds = max(seconds, Trial(self.survey, trial.place, trial.need, trial.call.probe, "", [unseen]).fill())
+        except GradekitError:  # Such as a replay that looks its run up in a list.
+            return seconds
+        tolerance = public.settings.replay_tolerance
+        if not any(same(known, unpack_for_judging(unseen.expected), 0, tolerance) for known in figures):
+            hidden.unseen = unseen
+        return seconds
 
 
-def _is_plain(value: Any) -> bool:
-    if isinstance(value, dict | list | tuple) and not isinstance(value, Opaque):
-        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
-    if isinstance(value, np.ndarray):
-        return value.dtype.kind in NUMERIC
-    return value is None or isinstance(value, str | int | float | np.generic)
+def _probe_name(check: Check) -> str:
+    return check.probe.__name__ if check.probe else ""

@@ -10,10 +10,12 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from ..core.compare import columns_of
 from ..core.errors import GradekitError
 from ..core.files import Files, unzipped
 from ..core.key import HiddenKey, PublicKey
-from ..core.plain import unpack
+from ..core.tables import Series, Table
+from ..core.values import unpack_for_judging
 from .regions import find_regions
 
 SHORTEST_LINE, SHORTEST_REGION, SHORTEST_INPUT = 16, 10, 24  # Shorter ones turn up by chance.
@@ -27,7 +29,7 @@ def refuse_leaks(files: Files, public: PublicKey, hidden: HiddenKey) -> None:
     for check, examples in hidden.examples.items():
         for example in examples:
             what = f"a hidden input of {check}"
-            floats = max(_float_arrays(unpack(example.inputs)), key=len, default=np.zeros(0))
+            floats = max(_float_arrays(unpack_for_judging(example.inputs)), key=len, default=np.zeros(0))
             parts = [bytes(example.inputs), floats.tobytes()]
             binaries |= {part: what for part in parts if len(part) >= SHORTEST_INPUT and part not in shown}
             if len(floats) and floats.tobytes() not in shown:
@@ -56,11 +58,15 @@ def _solution(hidden: HiddenKey) -> Iterator[tuple[bytes, str]]:
 
 def _float_arrays(value: Any) -> Iterator[np.ndarray]:
     """Only those whose digits could be no coincidence."""
+    if isinstance(value, Series | Table):
+        value = columns_of(value)
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from _float_arrays(item)
-    elif np.asarray(value).dtype.kind == "f" and np.size(value) and len(set(repr(float(np.ravel(value)[0]))[:13])) > 7:
-        yield np.ravel(value)
+    elif isinstance(value, float | np.ndarray):
+        floats = np.ravel(value)
+        if floats.dtype.kind == "f" and floats.size and len(set(repr(float(floats[0]))[:13])) > 7:
+            yield floats
 
 
 def _contents(files: Files) -> Iterator[tuple[str, bytes]]:

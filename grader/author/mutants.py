@@ -5,7 +5,8 @@ import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .regions import Region, functions_in
+from ..notebook.statements import Function
+from .regions import Region
 
 OTHER_OPERATORS: dict[type, list[type]] = {
     ast.Add: [ast.Sub, ast.Mult], ast.Sub: [ast.Add, ast.Mult], ast.Mult: [ast.Add, ast.Div],
@@ -19,13 +20,12 @@ OTHER_OPERATORS: dict[type, list[type]] = {
 
 class Variant(NamedTuple):
     label: str
-    cell: str
+    function: str
 
 
-def mutants(nodes: list[ast.stmt], region: Region) -> Iterator[Variant]:
+def mutants(solution: Function, region: Region) -> Iterator[Variant]:
     """Each is labelled by its changed line."""
-    tree = ast.Module(copy.deepcopy(nodes), [])
-    function = functions_in(tree.body)[region.answer]
+    function = copy.deepcopy(solution)
     vocabulary = Vocabulary(function)
 
     def visit(parent: ast.AST, statement: ast.AST) -> Iterator[Variant]:
@@ -39,7 +39,7 @@ def mutants(nodes: list[ast.stmt], region: Region) -> Iterator[Variant]:
                         _put(parent, name, index, replacement)
                         dropped = isinstance(replacement, ast.Pass)
                         shown = node if dropped else replacement if owner is node else owner
-                        yield Variant("drop " * dropped + ast.unparse(shown).split("\n")[0], ast.unparse(tree))
+                        yield Variant("drop " * dropped + ast.unparse(shown).split("\n")[0], ast.unparse(function))
                     _put(parent, name, index, node)
                 yield from visit(node, owner)
 
@@ -56,7 +56,7 @@ def _put(parent: ast.AST, name: str, index: int, node: ast.AST) -> None:
 class Vocabulary:
     """What a function mentions, and so what its author might mix up."""
 
-    def __init__(self, function: ast.FunctionDef) -> None:
+    def __init__(self, function: Function) -> None:
         nodes = [node for statement in function.body for node in ast.walk(statement)]
         self.assigned = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
         self.parameters = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
@@ -97,15 +97,15 @@ def _replacements(node: ast.AST, vocabulary: Vocabulary) -> Iterator[ast.AST]:
             yield from (changed(attr=other) for other in vocabulary.attributes if other != node.attr)
 
 
-def harmless_rewrites(nodes: list[ast.stmt], answer: str) -> Iterator[Variant]:
-    tree = ast.Module(copy.deepcopy(nodes), [])
-    function = functions_in(tree.body)[answer]
-    yield Variant("reformatted, without markers", ast.unparse(tree))
-    function.body.insert(0, ast.parse("print('debugging')").body[0])
-    yield Variant("with a print", ast.unparse(tree))
+def harmless_rewrites(solution: Function, *, may_print: bool) -> Iterator[Variant]:
+    function = copy.deepcopy(solution)
+    yield Variant("reformatted, without markers", ast.unparse(function))
+    if may_print:
+        function.body.insert(0, ast.parse("print('debugging')").body[0])
+        yield Variant("with a print", ast.unparse(function))
     vocabulary = Vocabulary(function)
     declared = {name for n in ast.walk(function) if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names}
     for node in ast.walk(function):
         if isinstance(node, ast.Name) and node.id in vocabulary.assigned - vocabulary.parameters - declared:
             node.id += "_renamed"
-    yield Variant("with its variables renamed", ast.unparse(tree))
+    yield Variant("with its variables renamed", ast.unparse(function))

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from ..core.assignment import Assignment
 from ..core.files import matching, read_folder, write_file, zipped
 from ..core.layout import PACKAGE
-from .bundle import TEMPLATES, requirements
+from .bundle import ENGINE, RUNTIME_LIBRARIES, TEMPLATES, requirements
+from .upgrade import open_assignment
 
-GRADING_CODE = ("__init__.py", "api.py", "platforms.py", "core/*.py", "sandbox/*.py", "grading/*.py")
+GRADING_CODE = ("__init__.py", "api.py", "platforms.py", "author/__init__.py", "author/upgrade.py", *ENGINE)
 
 
 def package(root: Path, platform: str, out: Path) -> None:
-    assignment = Assignment(root)
+    assignment = open_assignment(root)
     assignment.keys()  # Refuses stale fixtures.
     assignment.refuse_as_output(out)
     files = {
@@ -20,7 +20,7 @@ def package(root: Path, platform: str, out: Path) -> None:
         **read_folder(TEMPLATES / platform),
         "setup.sh": (TEMPLATES / "setup.sh").read_bytes(),
         "requirements.txt": requirements(
-            ("numpy", "msgspec", "landlockpy", "pyseccomp"), assignment.settings.libraries
+            (*RUNTIME_LIBRARIES, "landlockpy", "pyseccomp"), assignment.settings.libraries
         ),
     }
     write_file(out, zipped(files))

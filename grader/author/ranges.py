@@ -4,16 +4,23 @@ import math
 from statistics import NormalDist
 
 import numpy as np
+from msgspec.structs import replace
 
 from ..core.settings import ResultCheck, Results
-from ..grading.arrays import Arrays
-from ..grading.ranges import mean_figure
+from ..questions.arrays import Arrays
+from ..questions.ranges import mean_figure
 
 Range = tuple[np.ndarray, np.ndarray]
 
 
-def derive_range(settings: Results, check: ResultCheck, arrays: Arrays, repeats: Arrays) -> Range:
-    figure = arrays[check.array] if check.judge == "each run" else mean_figure(settings, check, arrays)
+def derive_ranges(settings: Results, check: ResultCheck, arrays: Arrays, repeats: Arrays) -> dict[str, Range]:
+    """By array."""
+    further = [replace(check, array=name, margin=margin) for name, margin in check.also.items()]
+    return {one.array: _derive_range(settings, one, arrays, repeats) for one in (check, *further)}
+
+
+def _derive_range(settings: Results, check: ResultCheck, arrays: Arrays, repeats: Arrays) -> Range:
+    figure = arrays[check.array] if check.judge == "each run" else mean_figure(settings, check.array, arrays)
     if check.between:
         return np.full(figure.shape, check.between[0]), np.full(figure.shape, check.between[1])
     if check.margin:

@@ -1,8 +1,11 @@
 """The graded regions of a cell, and the cell with them emptied."""
 
-import ast
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
+
+from ..core.target import Target
+from ..notebook.statements import Function
 
 START = r"START CODE HERE|BEGIN SOLUTION"
 END = r"END CODE HERE|END SOLUTION"
@@ -48,23 +51,30 @@ def find_regions(source: str, *, is_code: bool) -> list[Region]:
     return regions
 
 
-def with_answer(region: Region, nodes: list[ast.stmt], source: str) -> Region:
+def without_mark_scheme(source: str) -> str:
+    """As in nbgrader, a line that holds either marker goes too."""
+    kept, start = [], 0
+    for number, line in enumerate(source.split("\n"), 1):
+        begins, ends = (marker in line.upper() for marker in ("BEGIN MARK SCHEME", "END MARK SCHEME"))
+        if ends and not (start or begins):
+            raise MarkerError(number, "a mark scheme ends here, but none began. Add BEGIN MARK SCHEME above it")
+        if not (start or begins):
+            kept.append(line)
+        start = 0 if ends else start or (number if begins else 0)
+    if start:
+        raise MarkerError(start, "an unclosed mark scheme. Add END MARK SCHEME below it, in the same cell")
+    return "\n".join(kept)
+
+
+def with_answer(region: Region, functions: Mapping[Target, Function], source: str) -> Region:
     lines = source.split("\n")
     code = [n for n in range(region.start + 1, region.end) if lines[n - 1].strip()[:1] not in ("", "#")]
     if not code:
         raise MarkerError(region.start, "the region is empty. Write the solution between its markers")
-    for name, function in functions_in(nodes).items():
+    for name, function in functions.items():
         if function.lineno < region.start and code[-1] <= (function.end_lineno or 0):
-            return region._replace(answer=name)
+            return region._replace(answer=str(name))
     raise MarkerError(region.start, "a region must lie inside one function or method. Move the marker below the `def`")
-
-
-def functions_in(nodes: list[ast.stmt]) -> dict[str, ast.FunctionDef]:
-    found = {node.name: node for node in nodes if isinstance(node, ast.FunctionDef)}
-    for owner in nodes:
-        if isinstance(owner, ast.ClassDef):
-            found |= {f"{owner.name}.{name}": method for name, method in functions_in(owner.body).items()}
-    return found
 
 
 def emptied(source: str, regions: list[Region]) -> str:
@@ -75,7 +85,7 @@ def emptied(source: str, regions: list[Region]) -> str:
             indent = first[: len(first) - len(first.lstrip())]
             lines[start - 1 : end] = [
                 f"{indent}### START CODE HERE ###",
-                f'{indent}raise NotImplementedError("{answer.rpartition(".")[2]} is not written yet")',
+                f'{indent}raise NotImplementedError("{Target.parse(answer).short_name} is not written yet")',
                 f"{indent}### END CODE HERE ###",
             ]
         else:

@@ -6,17 +6,17 @@ from string import Template
 import nbformat
 from nbconvert import HTMLExporter
 
-from ..core.assignment import Assignment
 from ..core.errors import GradekitError
 from ..core.files import read_folder, write_file, write_folder, zipped
 from ..core.layout import TEMPLATE
-from .bundle import TEMPLATES, bundle_files, requirements
+from .bundle import RUNTIME_LIBRARIES, TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
+from .upgrade import open_assignment
 
 
 def release(root: Path, out: Path) -> str:
     """Return the assignment's title."""
-    assignment = Assignment(root)
+    assignment = open_assignment(root)
     public, hidden = assignment.keys()
     settings = assignment.settings
     notebook = nbformat.reads(assignment.files[TEMPLATE].decode(), as_version=4)
@@ -25,7 +25,7 @@ def release(root: Path, out: Path) -> str:
         "assignment.html": page.encode(),
         "README.md": Template((TEMPLATES / "README.md.txt").read_text()).substitute(title=settings.title).encode(),
         "requirements.txt": requirements(
-            ("numpy", "msgspec"), [*settings.libraries, *settings.notebook_libraries, "jupyterlab"]
+            RUNTIME_LIBRARIES, [*settings.libraries, *settings.notebook_libraries, "jupyterlab"]
         ),
     }
     refuse_leaks(files, public, hidden)

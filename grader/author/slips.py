@@ -26,12 +26,13 @@ def refuse_slips(source: Source, checks: list[Check], results: Results | None, s
             source.edited(check.answer, mistake.edits, mistake.place)
     if unchecked := [answer for answer in source.answers if answer not in (check.answer for check in checks)]:
         raise GradekitError(f"{CHECKS}: `{unchecked[0]}` has a region but no check. Add one, or remove its markers")
-    for statement in source.dependencies.statements:
-        match statement.node:
-            case ast.Expr(value=ast.Call(func=ast.Name(id="check"), args=[ast.Constant(value=str(name))])):
-                if name not in ids and "check" not in source.answers:
-                    place = f"{statement.filename}, line {statement.node.lineno}"
-                    raise GradekitError(f"{place}: there is no check {name!r}. Choose from {', '.join(ids)}")
+    for name, calls in source.notebook.check_calls.items():
+        statement = source.notebook.statements[calls[0]]
+        is_ours = ast.unparse(statement.node).startswith("check(") and "check" not in source.answers
+        if name not in ids and is_ours:
+            raise GradekitError(
+                f"{source.place_of(statement)}: there is no check {name!r}. Choose from {', '.join(ids)}"
+            )
     for index, ranged in enumerate(results.checks if results else []):
         twice = ("id", "this id is taken. Choose another") if taken.count(ranged.id) > 1 else None
         if results and (problem := twice or _range_problem(results, ranged)):
@@ -43,6 +44,11 @@ def _range_problem(settings: Results, check: ResultCheck) -> tuple[str, str] | N
     if check.array not in settings.arrays:
         return "array", f"[results.arrays] declares no `{check.array}`. Choose from {', '.join(settings.arrays)}"
     per_run = settings.arrays[check.array].per_run
+    for name in check.also:
+        if name not in settings.arrays or settings.arrays[name].per_run != per_run:
+            return "also", f"`{name}` must be an array of [results.arrays], with runs if `{check.array}` has them"
+    if check.also and not check.margin:
+        return "also", "`also` holds further arrays to the reference's, so it needs a `margin` beside it"
     if check.margin and check.between:
         return "between", "give `margin` or `between`, not both"
     if check.judge == "each run" and not per_run:

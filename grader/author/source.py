@@ -1,6 +1,7 @@
 """The reference notebook: the one copy of the lesson and the solution."""
 
 import ast
+import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,10 +11,14 @@ import nbformat
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.layout import NOTEBOOKS
-from ..grading.statements import Dependencies, Statement, statements_of
-from ..grading.syntax import parse_cell
+from ..core.target import Target
+from ..notebook.cells import Cell
+from ..notebook.notebook import Notebook
+from ..notebook.reader import Reading, read_cell
+from ..notebook.statements import Function, Statement
+from ..notebook.syntax import Translator
 from .code import text_of
-from .regions import MarkerError, Region, emptied, find_regions, functions_in, with_answer
+from .regions import MarkerError, Region, emptied, find_regions, with_answer, without_mark_scheme
 
 INSTRUCTOR_ONLY, EXPERIMENT = "instructor-only", "experiment"
 METADATA = {
@@ -23,84 +28,116 @@ METADATA = {
 
 
 class SourceCell(NamedTuple):
+    number: int
     node: nbformat.NotebookNode
+    text: str  # Less any mark scheme.
     regions: list[Region]
-    statements: list[Statement]
-
-    @property
-    def text(self) -> str:
-        return str(self.node.source)
+    functions: dict[Target, Function]
 
     @property
     def tags(self) -> list[str]:
         return list(self.node.metadata.get("tags", []))
 
+    @property
+    def blank(self) -> str:
+        return emptied(self.text, self.regions)
+
 
 class Source:
-    def __init__(self, files: Files) -> None:
+    def __init__(self, files: Files, *, strict: bool = True) -> None:
+        """Unless `strict`, a cell with no region need not parse."""
         if len(found := [name for name in NOTEBOOKS if name in files]) != 1:
             raise GradekitError(f"the assignment needs exactly one of {', '.join(NOTEBOOKS)}, and has {len(found)}")
-        self.name = found[0]
+        self.name, self.strict = found[0], strict
         self.text = files[self.name].decode("utf-8-sig").replace("\r\n", "\n")
         try:
             notebook = jupytext.reads(self.text, fmt=self.name.rpartition(".")[2])
         except Exception as error:
             raise GradekitError(f"{self.name} cannot be read as a notebook: {error}".split("\n")[0]) from None
+        self._classes: set[str] = set()
         self.all_cells = [self._read(number, node) for number, node in enumerate(notebook.cells, 1)]
         self.cells = [cell for cell in self.all_cells if INSTRUCTOR_ONLY not in cell.tags]
-        self.graded = [cell for cell in self.cells if cell.regions and cell.statements]
-        self.answers = list(dict.fromkeys(region.answer for cell in self.graded for region in cell.regions))
-        self.dependencies = Dependencies([statement for cell in self.cells for statement in cell.statements])
+        self.code = [cell for cell in self.cells if cell.node.cell_type == "code"]
+        self.answers = list(dict.fromkeys(region.answer for cell in self.code for region in cell.regions))
+        self.notebook = Notebook([Cell(cell.number, True, cell.text) for cell in self.code])
+        tagged = {cell.number for cell in self.code if EXPERIMENT in cell.tags}
+        self.experiment = [statement for statement in self.notebook.statements if statement.cell in tagged]
 
     def _read(self, number: int, node: nbformat.NotebookNode) -> SourceCell:
-        is_code = node.cell_type == "code"
-        nodes, error = parse_cell(node.source) if is_code else ([], None)
         try:
-            regions = find_regions(node.source, is_code=is_code)
+            text = without_mark_scheme(node.source)
+            regions = find_regions(text, is_code=node.cell_type == "code")
             if node.metadata.get("nbgrader", {}).get("solution") and not regions:
                 raise MarkerError(1, "nbgrader hides this whole cell, but here only markers do. Add them")
-            if error:
+            if node.cell_type != "code":
+                return SourceCell(number, node, text, regions, {})
+            statements, error = _reading(text)
+            if error and (self.strict or regions):
                 raise MarkerError(error.lineno or 1, f"SyntaxError: {error.msg}")
-            if is_code:
-                regions = [with_answer(region, nodes, node.source) for region in regions]
-                if regions and parse_cell(emptied(node.source, regions))[1]:
-                    raise MarkerError(regions[0].start, "emptied, the cell does not parse. Mark whole statements")
+            functions = self._functions_in(statements)
+            cell = SourceCell(number, node, text, [with_answer(r, functions, text) for r in regions], functions)
+            if regions and _reading(cell.blank).error:
+                raise MarkerError(regions[0].start, "emptied, the cell does not parse. Mark whole statements")
         except MarkerError as problem:
             place = f"cell {number}, line {problem.line}"
             if (start := self.text.find(node.source)) >= 0 and not self.name.endswith(".ipynb"):
                 place = f"line {self.text.count(chr(10), 0, start) + problem.line} ({place})"
             raise GradekitError(f"{self.name}, {place}: {problem}") from None
-        return SourceCell(node, regions, list(statements_of(nodes, f"{self.name}, cell {number}")))
+        return cell
 
-    def solution(self) -> list[str]:
-        return [cell.text for cell in self.graded]
+    def _functions_in(self, statements: list[Statement]) -> dict[Target, Function]:
+        """Methods come first: what a magic adds to a class is known by both names."""
+        defined = {target: node for statement in statements for target, node in statement.defines.items()}
+        self._classes |= {target.owner for target, node in defined.items() if isinstance(node, ast.ClassDef)}
+        functions = {target: node for target, node in defined.items() if isinstance(node, Function)}
+        methods = {
+            target: node for target, node in functions.items() if target.member and target.owner in self._classes
+        }
+        return methods | {target: node for target, node in functions.items() if not target.member}
+
+    def place_of(self, statement: Statement) -> str:
+        return f"{self.name}, cell {statement.cell}, line {statement.node.lineno}"
+
+    def cell_of(self, answer: str) -> SourceCell:
+        return next(cell for cell in self.code if any(region.answer == answer for region in cell.regions))
+
+    def function_of(self, answer: str) -> Function:
+        return self.cell_of(answer).functions[Target.parse(answer)]
 
     def edited(self, answer: str, edits: Mapping[str, str], place: str) -> list[str]:
-        """The solution with one answer changed."""
-        cell = next(cell for cell in self.graded if any(region.answer == answer for region in cell.regions))
-        changed = original = text_of(function_of(cell, answer), cell.text)
+        """The solution's cells, with some text of one answer replaced."""
+        changed = text_of(self.function_of(answer), self.cell_of(answer).text)
         for old, new in edits.items():
             if (count := changed.count(old)) != 1:
                 mend = "Copy it again from the notebook" if count == 0 else "Lengthen it"
                 raise GradekitError(f"{place}: the pattern {old!r} matches {answer} {count} times, not once. {mend}")
             changed = changed.replace(old, new)
-        text = cell.text.replace(original, changed)
-        if error := parse_cell(text)[1]:
+        cells = self._with_text(answer, changed)
+        if error := _reading(cells[self.code.index(self.cell_of(answer))]).error:
             raise GradekitError(f"{place}: after this edit {answer} does not parse ({error.msg}). Mend the new text")
-        return self.with_cell(cell, text)
+        return cells
 
-    def with_cell(self, changed: SourceCell, text: str) -> list[str]:
-        return [text if cell is changed else cell.text for cell in self.graded]
+    def with_function(self, answer: str, function: str) -> list[str]:
+        """The solution's cells, with this in place of one answer."""
+        line = self.cell_of(answer).text.split("\n")[self.function_of(answer).lineno - 1]
+        return self._with_text(answer, textwrap.indent(function, line.removesuffix(line.lstrip())))
+
+    def _with_text(self, answer: str, text: str) -> list[str]:
+        holder, function = self.cell_of(answer), self.function_of(answer)
+        lines = holder.text.split("\n")
+        lines[min(part.lineno for part in (function, *function.decorator_list)) - 1 : function.end_lineno] = [text]
+        return ["\n".join(lines) if cell is holder else cell.text for cell in self.code]
 
     def student_notebook(self) -> bytes:
-        return _notebook([(cell, emptied(cell.text, cell.regions)) for cell in self.cells])
+        return _notebook([(cell, cell.blank) for cell in self.cells])
 
     def solution_notebook(self) -> bytes:
-        return _notebook([(c, c.text.replace("](figures/", "](../student_template/figures/")) for c in self.all_cells])
+        figures = "](figures/", "](../student_template/figures/"
+        return _notebook([(cell, cell.node.source.replace(*figures)) for cell in self.all_cells])
 
 
-def function_of(cell: SourceCell, answer: str) -> ast.FunctionDef:
-    return functions_in([statement.node for statement in cell.statements])[answer]
+def _reading(text: str) -> Reading:
+    return read_cell(text, "cell", 0, Translator())
 
 
 def _notebook(cells: list[tuple[SourceCell, str]]) -> bytes:

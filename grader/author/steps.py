@@ -1,35 +1,39 @@
 """The slow steps of a build: the recipes and the experiment. Each reruns only when what it depends on changed."""
 
-import ast
 import io
 import os
-import re
 import subprocess
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 import numpy as np
 
+from ..core.archive import Upload
 from ..core.assignment import Assignment, Step
 from ..core.errors import GradekitError, Unreadable
 from ..core.files import Files, digest, matching, read_folder, unzipped, write_folder, zipped
 from ..core.layout import RECIPES, REPEATS, RESULTS, SETTINGS
 from ..core.settings import Results
-from ..grading.archive import Upload
-from ..grading.arrays import Arrays, read_arrays
-from ..grading.ranges import mean_figure
-from ..grading.statements import Statement
+from ..notebook.statements import Import, Statement
+from ..questions.arrays import Arrays, read_arrays
+from ..questions.ranges import mean_figure
 from ..sandbox.base import child_environment, python_command
+from ..sandbox.wire import Run
 from .bundle import bundle_files
 from .code import Script, attributes_of, meaning, support_modules
 from .drift import alike
 from .source import EXPERIMENT, Source
 from .worker import Task
 
-OUTPUT_FOLDERS = {"data": "data", "asserts": "asserts", "figures": "student_template/figures"}
+OUTPUT_FOLDERS = {
+    "data": "data",
+    "asserts": "asserts",
+    "figures": "student_template/figures",
+    "private": "reference/private",
+}
 
 
 class Steps:
@@ -48,10 +52,10 @@ class Steps:
                     self._run_recipe(name, script.needed_for(name))
 
     def _run_recipe(self, name: str, recipe: list[Statement]) -> None:
-        notebook = self.source.dependencies.needed_for(attributes_of("solution", recipe))
+        notebook = self._needed_for(attributes_of("solution", recipe), self.source.notebook.statements)
 
         def make() -> Files:
-            written = self._execute(Task([s.marshalled for s in notebook], [s.marshalled for s in recipe], name))
+            written = self._execute(self._task(notebook, notebook, recipes=_runs(recipe), recipe=name))
             return {
                 f"{home}/{name}": content
                 for folder, home in OUTPUT_FOLDERS.items()
@@ -60,31 +64,61 @@ class Steps:
 
         self._step(f"recipe {name}", notebook + recipe, make)
 
-    def run_experiment(self, settings: Results) -> None:
-        own = experiment_statements(self.source)
-        everything = self.source.dependencies.statements
-        # Seeding a global generator binds no name, so nothing would be seen to need it.
-        roots = own + [s for s in everything if re.match(r"[\w.]*seed\(", ast.unparse(s.node))]
-        needed = self.source.dependencies.needed_for(name for statement in roots for name in statement.uses)
-        statements = [statement for statement in everything if statement in needed or statement in roots]
+    def keep_all(self) -> None:
+        """Take each step's stored outputs as they are."""
+        self.done = {name: step for name, step in self.old.lock.steps.items() if step.fingerprint}
+        self.files |= {path: self.old.files[path] for step in self.done.values() for path in step.outputs}
+
+    def _needed_for(self, names: Iterable[str], statements: list[Statement]) -> list[Statement]:
+        """A magic may come from any import, and a module from any %%writefile."""
+        needed = set(self.source.notebook.dependencies.needed_for(names))
+        extras = {s for s in statements if s.magic and s.magic[0] in ("writefile", "pylab", "load_ext", "run")}
+        if any(statement.magic for statement in needed):
+            extras |= {statement for statement in statements if isinstance(statement.node, Import)}
+        return [statement for statement in self.source.notebook.statements if statement in needed | extras]
+
+    def run_experiment(self, settings: Results, dispensable: set[Statement]) -> None:
+        """All that comes before it runs too, as in Jupyter, but for the slow or failing statements in `dispensable`."""
+        if not (own := self.source.experiment):
+            raise GradekitError(f'{self.source.name}: give the cell that writes results/ the tag "{EXPERIMENT}"')
+        everything = self.source.notebook.statements
+        checks = {everything[index] for calls in self.source.notebook.check_calls.values() for index in calls}
+        before = [statement for statement in everything[: everything.index(own[-1]) + 1] if statement not in checks]
+        needed = {*own, *self._needed_for((name for statement in own for name in statement.uses), before)}
+        running = [s for s in everything if s in needed or (s in before and s not in dispensable)]
+        # A definition matters only if something uses it. Any other statement may have an effect that no name shows.
+        acting = [statement for statement in running if statement in own or not statement.only_defines]
+        deciding = {*acting, *self._needed_for((name for statement in acting for name in statement.uses), before)}
         figures = [check.array for check in settings.checks] if settings.repeats > 1 else []
         declared = repr((settings.arrays, settings.runs, settings.repeats, figures))
-        self._step("experiment", statements, lambda: self._experiment(statements, settings), declared)
-
-    def _experiment(self, statements: list[Statement], settings: Results) -> Files:
         # A seeded experiment is run twice to show that it is, unless its replay will.
-        repeats = settings.repeats if settings.repeats > 1 or settings.replay else 2
-        written = self._execute(Task([statement.marshalled for statement in statements], repeats=repeats))
+        task = self._task(running, needed, repeats=settings.repeats if settings.repeats > 1 or settings.replay else 2)
+        statements = [statement for statement in everything if statement in deciding]
+        self._step("experiment", statements, lambda: self._experiment(task, settings), declared)
+
+    def _task(self, statements: list[Statement], needed: Collection[Statement], **more: Any) -> Task:
+        places = {
+            name: f"{self.source.name}, cell {cell.number}" for name, cell in self.source.notebook.by_filename.items()
+        }
+        used = {name for statement in needed for name in statement.uses}
+        essential = {s for s in needed if not isinstance(s.node, Import) or s.binds & used}
+        optional = [index for index, statement in enumerate(statements) if statement not in essential]
+        return Task(_runs(statements), optional, places | {RECIPES: RECIPES}, **more)
+
+    def _experiment(self, task: Task, settings: Results) -> Files:
+        written, repeats = self._execute(task), task.repeats
         names = tuple(array.file for array in settings.arrays.values())
         zips = [zipped(matching(_inside(f"results-{repeat}", written), names)) for repeat in range(repeats)]
         arrays = [reference_arrays(content, settings) for content in zips]
         if settings.repeats > 1:
-            figures: Any = {c.array: [mean_figure(settings, c, one) for one in arrays] for c in settings.checks}
+            figures: Any = {c.array: [mean_figure(settings, c.array, one) for one in arrays] for c in settings.checks}
             np.savez(saved := io.BytesIO(), **figures)
             return {RESULTS: zips[0], REPEATS: saved.getvalue()}
         if not alike(RESULTS, zips[0], zips[-1]):
             mend = f"Seed it, or set `repeats = 30` under [results] in {SETTINGS}"
-            raise GradekitError(f"{statements[-1].filename}: the experiment is not deterministic. {mend}")
+            raise GradekitError(
+                f"{self.source.place_of(self.source.experiment[-1])}: the experiment is not deterministic. {mend}"
+            )
         return {RESULTS: zips[0]}
 
     def _step(self, name: str, statements: list[Statement], make: Callable[[], Files], settings: str = "") -> None:
@@ -110,6 +144,7 @@ class Steps:
         with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
             work = Path(folder)
             write_folder(work, bundle_files(self.files))
+            write_folder(work / "private", _inside("private", _inside("reference", self.files)))
             for name in OUTPUT_FOLDERS:
                 (work / name).mkdir(exist_ok=True)
             for path in work.rglob("*"):
@@ -137,10 +172,8 @@ def digests(files: Files) -> dict[str, str]:
     return {path: digest(content) for path, content in sorted(files.items())}
 
 
-def experiment_statements(source: Source) -> list[Statement]:
-    if not (statements := [s for cell in source.cells if EXPERIMENT in cell.tags for s in cell.statements]):
-        raise GradekitError(f'{source.name}: give the cell that writes results/ the tag "{EXPERIMENT}"')
-    return statements
+def _runs(statements: list[Statement]) -> list[Run]:
+    return [Run(statement.marshalled, 0, statement.marshalled_without_hints) for statement in statements]
 
 
 def reference_arrays(content: bytes, settings: Results) -> Arrays:

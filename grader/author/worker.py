@@ -1,43 +1,52 @@
 """Runs one slow step of a build, in a process of its own whose working directory is laid out like a bundle."""
 
-import marshal
 import sys
 import traceback
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
 
 import msgspec
 
+from ..sandbox.child import prepare
+from ..sandbox.kernel import execute
+from ..sandbox.probing import Namespace
+from ..sandbox.wire import Run
+
 
 class Task(msgspec.Struct):
-    notebook: list[bytes]  # Marshalled statements.
-    recipes: list[bytes] = []
+    notebook: list[Run]
+    optional: list[int]  # Those of them that may fail.
+    places: dict[str, str]  # What to call each file name in a message.
+    recipes: list[Run] = []
     recipe: str = ""
     repeats: int = 1
 
 
 def main() -> None:
     task = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Task)
-    sys.path.insert(0, str(Path.cwd()))
+    folder = Path.cwd()
+    shell = prepare(str(folder))
     try:
         for repeat in range(task.repeats):
-            Path("results").mkdir(exist_ok=True)
-            solution = _run(task.notebook)
+            (folder / "results").mkdir(exist_ok=True)
+            shell.clear()
+            _run(task.notebook, shell.user_ns, task.optional)
             if task.recipe:
-                _run(task.recipes)[task.recipe](SimpleNamespace(**solution))
+                recipes = _run(task.recipes, {"__name__": "__main__"}, [])
+                recipes[task.recipe](SimpleNamespace(**shell.user_ns))
             else:
-                Path("results").rename(f"results-{repeat}")
+                (folder / "results").rename(folder / f"results-{repeat}")
     except Exception as error:
-        frames = [
-            frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename.startswith("reference/")
-        ]
-        place = f"{frames[-1].filename}, line {frames[-1].lineno}" if frames else task.recipe
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in task.places]
+        place = f"{task.places[frames[-1].filename]}, line {frames[-1].lineno}" if frames else task.recipe
         sys.exit(f"{place}: {type(error).__name__}: {' '.join(str(error).split())}")
 
 
-def _run(statements: list[bytes]) -> dict[str, Any]:
-    namespace = {"__name__": "__main__"}
-    for statement in statements:
-        exec(marshal.loads(statement), namespace)
+def _run(steps: list[Run], namespace: Namespace, optional: list[int]) -> Namespace:
+    for index, step in enumerate(steps):
+        try:
+            execute(step, namespace)
+        except (Exception, SystemExit):
+            if index not in optional:
+                raise
     return namespace

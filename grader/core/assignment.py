@@ -44,11 +44,13 @@ class Lock(msgspec.Struct, kw_only=True):
 
 
 class Assignment:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, overlay: Files | None = None) -> None:
+        """`overlay` has files to be read in place of those in the folder."""
         self.root = root
         self.files: Files = {}
         for folder in FOLDERS:
             self.files |= matching(read_folder(root / folder, f"{folder}/"), FOR_STUDENTS + PRIVATE)
+        self.files |= overlay or {}
         self.settings = _read_settings(self.files[SETTINGS].decode("utf-8-sig", "replace"))
         self.lock = Lock()
         if LOCK in self.files:
@@ -69,7 +71,7 @@ class Assignment:
         if any(out.resolve().is_relative_to(self.root / folder) for folder in FOLDERS):
             raise GradekitError(f"{out} would become part of the assignment. Choose a place outside its four folders")
 
-    def keys(self) -> tuple[PublicKey, HiddenKey]:
+    def refuse_if_stale(self) -> None:
         rebuild = f"run `grade build --assignment {self.root}`"
         if not self.lock.steps:
             raise GradekitError(f"the assignment has not been built: {rebuild}")
@@ -77,10 +79,18 @@ class Assignment:
             raise GradekitError(f"{changed[0]} changed after the fixtures were built; to rebuild them, {rebuild}")
         for library in self.settings.libraries:
             _require(library)
+
+    def keys(self) -> tuple[PublicKey, HiddenKey]:
+        self.refuse_if_stale()
+        rebuild = f"run `grade build --assignment {self.root}`"
         return (
             decode_stored(self.files[PUBLIC_KEY], PublicKey, PUBLIC_KEY, rebuild),
             decode_stored(self.files[HIDDEN_KEY], HiddenKey, HIDDEN_KEY, rebuild),
         )
+
+
+def distribution_name(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement.strip())[0]
 
 
 def _require(library: str) -> None:
@@ -88,7 +98,7 @@ def _require(library: str) -> None:
     from importlib import metadata
 
     try:
-        metadata.distribution(re.split(r"[^\w.-]", library.strip())[0])
+        metadata.distribution(distribution_name(library))
     except (metadata.PackageNotFoundError, ValueError):
         raise GradekitError(f"{SETTINGS} lists a library that is not installed: pip install '{library}'") from None
 

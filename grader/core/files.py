@@ -66,5 +66,9 @@ def digest(*parts: bytes | str) -> str:
     return whole.hexdigest()[:32]
 
 
+def code_digest(*folders: Path) -> str:
+    return digest(*(path.read_text(encoding="utf-8") for folder in folders for path in sorted(folder.rglob("*.py"))))
+
+
 def matching(files: Files, patterns: tuple[str, ...]) -> Files:
     return {name: content for name, content in files.items() if any(fnmatchcase(name, pattern) for pattern in patterns)}

@@ -1,99 +1,111 @@
 """The answer key that `grade build` stores: a public part for the bundle, and a hidden part."""
 
+from enum import Enum
 from typing import TypeVar
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, field
 
 from .errors import GradekitError
+from .observation import NOTHING, Observation
 from .settings import Limits, Results
 
-FORMAT = 1
-NOTHING = Raw(msgspec.msgpack.encode(None))
+FORMAT = 2
 
 
-class Raised(Struct):
-    kind: str
-    text: str
-    frames: list[tuple[str, int]] = []  # File name and line, outermost first.
+class Watch(Enum):
+    """What is judged of a call."""
 
-
-class Seen(Struct):
-    """What a probe saw for one input."""
-
-    value: Raw = NOTHING
-    raised: Raised | None = None
-    altered: list[str] = []  # The inputs that the call changed.
+    RESULT = "result"
+    PRINTS = "prints"  # The solution only prints.
+    ARGUMENTS = "arguments"  # The solution only changes its arguments.
 
 
 class Example(Struct):
     inputs: Raw
-    expected: Raw
+    expected: Raw = NOTHING
     label: str = ""
 
 
 class KnownMistake(Struct):
     name: str
     hint: str
-    seen: list[Seen]  # On the public inputs. Its source would give the solution away.
+    observations: list[Observation]  # On the public inputs. Its source would give the solution away.
 
 
-class CheckKey(Struct):
+class CheckKey(Struct, kw_only=True):
     id: str
     title: str
     points: float
     answer: str  # "function" or "Class.method"
     probe: str  # Empty when the answer is simply called with the inputs.
     needs: list[str]  # The notebook's names that the probe uses.
+    position: int  # How many of the lesson's statements come before it.
     rtol: float
-    atol: float
+    atol: Raw  # The `atol` and the `parts` of a Tolerance.
+    atol_is_authors: bool
     may_alter: list[str]
     hidden_inputs: str  # How they differ from the public ones, in words.
+    watch: Watch = Watch.RESULT
     public: list[Example] = []
     mistakes: list[KnownMistake] = []
 
-    @property
-    def owner(self) -> str:
-        """The function, or the method's class."""
-        return self.answer.partition(".")[0]
 
+class LessonKey(Struct, kw_only=True):
+    """The students' notebook. A statement is known by its number among all the statements of these cells."""
 
-class Provided(Struct):
-    """The notebook's code that is not an answer."""
-
-    before: list[str]  # Statements that depend on no answer.
-    after: list[str]
-    methods: dict[str, list[str]]  # Of the classes that hold answers.
-    protected: list[str]  # Names that a student's notebook cannot redefine.
-    imports: list[str]  # Those that the solution needs.
+    cells: list[str]
     answers: list[str]
+    needed: list[int]  # What the checks need: the provided code.
+    protected: list[str] = []  # Its names that a student's notebook cannot rebind.
+    experiment: list[int] = []
+    failing: list[int] = []  # What raises in the reference too, when the experiment has not run.
+    binds: dict[int, list[str]] = {}  # Names that a statement was seen to bind, though its text does not show it.
+    imports: list[str] = []  # Statements that load the libraries that the solution needs.
+    support: list[str] = []  # The support modules' files.
+    modules: list[str] = []  # Every module that the assignment offers. A sandbox may load these before a child starts.
 
 
-class ResultsKey(Struct):
-    settings: Results
-    ranges: dict[str, Raw]  # By check: the lowest and the highest values.
-    needs: list[str]  # The notebook's names that the experiment uses.
-    answers: list[str]  # Those that they depend on.
+class Timings(Struct):
+    """The seconds that the reference took, where that was noticeable. They differ from build to build."""
+
+    statements: dict[int, float] = {}
+    unfinished: list[int] = []  # Statements that no check needs, and that ran past the limit.
+    calls: dict[str, float] = {}  # The slowest input, by question.
+
+
+class ResultsKey(Struct, kw_only=True):
+    settings: Results  # Less the ranges.
+    needs: list[str]  # The notebook's names that the replay uses.
+    answers: list[str]  # Those that the experiment depends on.
+    position: int
+    starts: dict[str, list[list[int]]] = {}  # By array, then by run: the shape of the part that a replay gives.
     agreement: str  # Its source, with what it needs.
-    replays: list[Example]  # By run.
 
 
 class PublicKey(Struct, kw_only=True):
     format: int = FORMAT
     title: str
     limits: Limits
-    provided: Provided
+    lesson: LessonKey
     probes: str
     checks: list[CheckKey]
     results: ResultsKey | None = None
-    helper_calls: dict[str, list[Example]] = {}  # What each right helper returned during the public examples.
+    timings: Timings = field(default_factory=Timings)
+
+
+class HiddenResults(Struct):
+    ranges: dict[str, dict[str, Raw]]  # By check, then by array: the lowest and the highest values.
+    exact: list[str]  # The checks that ask for the reference's own figures.
+    replays: list[Example] = []  # By run.
+    unseen: Example | None = None  # The replay of a run that is in nobody's results.
 
 
 class HiddenKey(Struct, kw_only=True):
     format: int = FORMAT
-    solution: list[str]
+    solution: list[str]  # The lesson's cells, with their answers.
     examples: dict[str, list[Example]]
-    replays: list[Example]
+    results: HiddenResults | None = None
 
 
 class _Versioned(Struct):
@@ -107,7 +119,7 @@ def decode_stored(content: bytes, kind: type[Stored], name: str, mend: str) -> S
     """Read a file that an earlier run wrote."""
     codec = msgspec.json if name.endswith(".json") else msgspec.msgpack
     try:
-        if (found := codec.decode(content, type=_Versioned).format) != FORMAT:
+        if (found := codec.decode(content, type=_Versioned).format) > FORMAT:
             raise GradekitError(f"{name} has format {found}, and this gradekit reads format {FORMAT}: upgrade gradekit")
         stored: Stored = codec.decode(content, type=kind)
     except msgspec.DecodeError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from .errors import GradekitError
 
 PACKAGE = Path(__file__).resolve().parents[1]
+ENGINE_FOLDERS = ("core", "sandbox", "notebook", "questions", "grading")  # The code that decides a grade.
 FOLDERS = ("reference", "student_template", "asserts", "data")
 SETTINGS = "reference/assignment.toml"
 LOCK = "reference/build.json"
@@ -21,7 +22,7 @@ NOTEBOOKS = ("reference/notebook.py", "reference/notebook.md", "reference/notebo
 
 # Any other file in the four folders is ignored.
 FOR_STUDENTS = (TEMPLATE, "student_template/*.py", "student_template/figures/*", "asserts/*", "data/*")
-PRIVATE = (SETTINGS, *NOTEBOOKS, CHECKS, RECIPES, LOCK, HIDDEN_KEY, SOLUTION, RESULTS, REPEATS)
+PRIVATE = (SETTINGS, *NOTEBOOKS, CHECKS, RECIPES, LOCK, HIDDEN_KEY, SOLUTION, RESULTS, REPEATS, "reference/private/*")
 
 
 def locate(folder: str | PathLike[str] | None) -> Path:

@@ -13,10 +13,11 @@ class CheckResult(msgspec.Struct):
     title: str
     score: float
     max_score: float
-    status: Literal["passed", "partial", "failed", "missing"]
+    status: Literal["passed", "partial", "failed", "missing", "blocked"]
     message: str = ""
     hint: str = ""  # The known mistake's hint, which the message holds too.
     mistake: str = ""  # Its name.
+    stood_in: list[str] = []  # The right answers that stood in for the student's.
 
 
 class Report(msgspec.Struct, kw_only=True):
@@ -45,8 +46,9 @@ class Report(msgspec.Struct, kw_only=True):
 
 def score_line(check: CheckResult, report: Report) -> str:
     width = max(len(other.id) for other in report.checks)
-    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-"}[check.status]
-    return f"  {word:<4}  {check.id:<{width}}  {check.score:>4g} / {check.max_score:<3g}  {check.title}"
+    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "blocked": "?"}[check.status]
+    score = "?" if check.status == "blocked" else f"{check.score:g}"
+    return f"  {word:<4}  {check.id:<{width}}  {score:>4} / {check.max_score:<3g}  {check.title}"
 
 
 def indented(message: str) -> str:

@@ -35,6 +35,7 @@ class ResultCheck(Struct, forbid_unknown_fields=True):
     array: str
     judge: Literal["mean", "each run"] = "mean"
     margin: Positive | None = None
+    also: dict[str, Positive] = {}
     between: tuple[float, float] | None = None
     false_rejections: Annotated[float, Meta(gt=0, lt=0.5)] = 0.001
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.key import ResultsKey
-from ..core.plain import unpack
+from ..core.key import HiddenResults, ResultsKey
 from ..core.settings import ResultCheck
+from ..core.values import unpack
 
 WIDTH, HEIGHT, MOST_POINTS = 400, 180, 300
 
@@ -21,9 +21,12 @@ class Chart(NamedTuple):
     x_end: float
 
 
-def chart(key: ResultsKey, check: ResultCheck, curve: list[float | None]) -> Chart:
+def chart(key: ResultsKey, hidden: HiddenResults, check: ResultCheck, curve: list[float | None]) -> Chart:
     values = np.array(curve, dtype=float)
-    low, high = (bound.mean(axis=0) if check.judge == "each run" else bound for bound in unpack(key.ranges[check.id]))
+    low, high = (
+        bound.mean(axis=0) if check.judge == "each run" else bound
+        for bound in unpack(hidden.ranges[check.id][check.array])
+    )
     everything = np.concatenate([low, high, values[np.isfinite(values)]])
     bottom, top = min(everything.min(), 0), everything.max()
     shown = np.unique(np.linspace(0, len(values) - 1, MOST_POINTS).round().astype(int))
@@ -36,9 +39,11 @@ def chart(key: ResultsKey, check: ResultCheck, curve: list[float | None]) -> Cha
     return Chart(check.array, band, " ".join(points(values)), top, bottom, key.settings.x_label, x_end)
 
 
-def charts(key: ResultsKey | None, curves: dict[str, list[float | None]]) -> list[Chart]:
+def charts(key: ResultsKey | None, hidden: HiddenResults | None, curves: dict[str, list[float | None]]) -> list[Chart]:
     """One for each array, against the range of its mean where it has one."""
-    if not key:
+    if not key or not hidden:
         return []
     checks = sorted(key.settings.checks, key=lambda check: check.judge == "mean")
-    return [chart(key, check, curves[check.id]) for check in {c.array: c for c in checks if c.id in curves}.values()]
+    return [
+        chart(key, hidden, check, curves[check.id]) for check in {c.array: c for c in checks if c.id in curves}.values()
+    ]

@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.archive import LITTER, Upload, entry_name, read_entry, too_large
 from ..core.errors import GradekitError, Unreadable
 from ..core.files import digest, is_litter
 from ..core.report import printable
-from ..grading.archive import LITTER, Upload, entry_name, read_entry, too_large
 
 # Each takes the first place where it fits, since the rest of a name is the student's to choose.
 MOODLE = re.compile(r"(?P<name>[^/]*?)_(?P<id>\d+)_assignsubmission_[a-z]+(?:_?/|_)(?P<file>.*)")

@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.files import write_file
-from ..core.key import PublicKey
+from ..core.key import HiddenKey, PublicKey
 from .adjust import Grade
 from .charts import HEIGHT, WIDTH, charts
 from .download import Student
@@ -49,8 +49,15 @@ def _write(path: Path, template: str, **values: object) -> None:
     write_file(path, _templates.get_template(template).render(values).encode())
 
 
-def write_feedback(out: Path, key: PublicKey, student: Student, record: Record, grade: Grade) -> None:
-    values = {"student": student, "record": record, "grade": grade, "charts": charts(key.results, record.curves)}
+def write_feedback(
+    out: Path, key: PublicKey, hidden: HiddenKey, student: Student, record: Record, grade: Grade
+) -> None:
+    values = {
+        "student": student,
+        "record": record,
+        "grade": grade,
+        "charts": charts(key.results, hidden.results, record.curves),
+    }
     _write(out / "feedback" / f"{student.slug}.html", "feedback.html", width=WIDTH, height=HEIGHT, **values)
 
 

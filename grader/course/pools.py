@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
+from ..core.archive import Upload
 from ..core.errors import GradekitError
-from ..grading.archive import Upload
 from ..sandbox.fork import NoConfinement
 from .store import Record
 from .worker import Setup, grade_student

@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from ..grading.notebook import load_cells, text_of
+from ..notebook.cells import load_cells, text_of
 
 LONGEST_TEXT, LONGEST_OUTPUT, LARGEST_IMAGE, LARGEST_NOTEBOOK = 100_000, 5_000, 500_000, 3_000_000
 MOST_OUTPUTS = 10

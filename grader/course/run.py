@@ -7,12 +7,13 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from ..author.upgrade import open_assignment
+from ..core.archive import Upload
 from ..core.assignment import Assignment
 from ..core.errors import GradekitError
 from ..core.files import digest, write_file, zipped
 from ..core.layout import HIDDEN_KEY
 from ..core.report import printable
-from ..grading.archive import Upload
 from . import pages
 from .adjust import final_grade, read_adjustments
 from .download import Download, Student, open_download
@@ -26,7 +27,7 @@ from .worker import Setup, engine_digest
 class Course:
     def __init__(self, assignment: Assignment, download: Download, out: Path, say: Callable[[str], None]) -> None:
         self.assignment, self.download, self.out, self.say = assignment, download, out, say
-        self.key, _ = assignment.keys()
+        self.key, self.hidden = assignment.keys()
         results = self.key.results.settings.checks if self.key.results else []
         self.points = {check.id: check.points for check in self.key.checks} | {c.id: c.points for c in results}
         self.store = Store(out)
@@ -112,7 +113,7 @@ class Course:
             (self.out / "feedback" / f"{student.slug}.html").unlink(missing_ok=True)
             return pages.Line(student, review=[f"Not graded, through a fault on our side: {self.faults[student.key]}"])
         grade = final_grade(record.report, student, adjustments, self.assignment.settings.late)
-        pages.write_feedback(self.out, self.key, student, record, grade)
+        pages.write_feedback(self.out, self.key, self.hidden, student, record, grade)
         unused |= {student.path_in_download(name): reason for name, reason in record.unused.items()}
         return pages.Line(
             student,
@@ -152,7 +153,7 @@ def grade_course(
     say: Callable[[str], None],
 ) -> bool:
     """Return whether every student got a grade."""
-    assignment = Assignment(root)
+    assignment = open_assignment(root)
     assignment.refuse_as_output(out)
     with open_download(submissions, out) as download:
         if not download.students:

@@ -6,8 +6,10 @@ from typing import Any
 import msgspec
 
 from ..core.files import write_file
-from ..core.key import FORMAT, decode_stored
+from ..core.key import decode_stored
 from ..core.report import Report
+
+FORMAT = 1
 
 
 class Record(msgspec.Struct, kw_only=True):

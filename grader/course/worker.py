@@ -8,14 +8,15 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.assignment import Assignment
+from ..author.upgrade import open_assignment
+from ..core.archive import Upload
 from ..core.errors import GradekitError
-from ..core.files import digest, unzipped, write_folder
-from ..core.layout import PACKAGE
-from ..grading.archive import Upload
+from ..core.files import code_digest, unzipped, write_folder
+from ..core.layout import ENGINE_FOLDERS, PACKAGE
+from ..core.target import Target
 from ..grading.grader import Grader
-from ..grading.ranges import mean_figure
 from ..grading.submission import Submission
+from ..questions.ranges import mean_figure
 from ..sandbox.choose import for_submissions
 from ..sandbox.fork import NoConfinement
 from .preview import trimmed_cells
@@ -35,8 +36,7 @@ class Setup(NamedTuple):
 
 @cache
 def engine_digest() -> str:
-    paths = sorted(path for part in ("core", "sandbox", "grading") for path in (PACKAGE / part).glob("*.py"))
-    return digest(*(path.read_text(encoding="utf-8") for path in paths))
+    return code_digest(*(PACKAGE / folder for folder in ENGINE_FOLDERS))
 
 
 def grade_student(setup: Setup, uploads: list[Upload]) -> Record:
@@ -60,7 +60,10 @@ def _grader(setup: Setup) -> Grader:
             files, root = unzipped(root), Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gradekit-")))
             write_folder(root, files)
         sandbox = stack.enter_context(for_submissions(root, unconfined=setup.unconfined, private=setup.private))
-        _local.grader, _local.fingerprint = Grader(*Assignment(root).keys(), sandbox, root / "data"), setup.fingerprint
+        _local.grader, _local.fingerprint = (
+            Grader(*open_assignment(root).keys(), sandbox, root / "data"),
+            setup.fingerprint,
+        )
     grader: Grader = _local.grader
     return grader
 
@@ -68,15 +71,17 @@ def _grader(setup: Setup) -> Grader:
 def _record(grader: Grader, uploads: list[Upload]) -> Record:
     submission = Submission(uploads, grader.key)
     record = Record(report=grader.grade(submission, results_count_alone=False), unused=submission.unused)
-    if not submission.notebook and not submission.notebook_problem:
+    if not submission.notebook_file and not submission.notebook_problem:
         record.report.review = ["No notebook was handed in."]
-    if program := submission.program:
-        record.answers = {check.id: program.source_of(check.answer)[:LONGEST_ANSWER] for check in grader.key.checks}
+    if notebook := submission.notebook:
+        record.answers = {
+            check.id: notebook.source_of(Target.parse(check.answer))[:LONGEST_ANSWER] for check in grader.key.checks
+        }
     if (results := grader.key.results) and submission.arrays:
         for check in results.settings.checks:
-            figure = mean_figure(results.settings, check, submission.arrays)
+            figure = mean_figure(results.settings, check.array, submission.arrays)
             if figure.ndim == 1 and len(figure) > 1:
                 record.curves[check.id] = figure.clip(-1e300, 1e300).tolist()
-    if submission.notebook and record.report.review:
-        record.notebook = trimmed_cells(submission.notebook.content)
+    if submission.notebook_file and record.report.review:
+        record.notebook = trimmed_cells(submission.notebook_file.content)
     return record

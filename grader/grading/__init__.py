@@ -1,1 +1,1 @@
-"""submission → definitions → confined child → plain values → compare → report"""
+"""submission → plan → observations → outcomes → report"""

@@ -4,10 +4,14 @@ from pathlib import Path
 
 from ..core.key import HiddenKey, PublicKey
 from ..core.report import Report
+from ..questions.call import call_questions
+from ..questions.replay import Replay
 from ..sandbox.base import Sandbox
-from .answers import Marking
+from .diagnosis import Diagnosis
+from .marking import Marking
+from .remarks import is_for_another_assignment, notes_on
 from .results import ResultsMarker, zero
-from .runner import Runner
+from .runner import Runner, Setting
 from .submission import Submission
 
 
@@ -15,29 +19,47 @@ class Grader:
     """Without the hidden key, it gives the verdict of the self-check."""
 
     def __init__(self, key: PublicKey, hidden: HiddenKey | None, sandbox: Sandbox, data: Path) -> None:
-        self.key = key
-        self.runner = Runner(key, hidden, sandbox)
-        self.results = ResultsMarker(self.runner, key.results, data) if key.results else None
+        self.key, self.hidden = key, hidden
+        self.setting = Setting(key, hidden, sandbox)
+        self.questions = call_questions(key, hidden)
+        self.results = ResultsMarker(key.results, hidden.results if hidden else None, data) if key.results else None
+        sandbox.require(key.lesson.imports)
 
     def grade(self, submission: Submission, *, results_count_alone: bool = True) -> Report:
-        confined = self.runner.sandbox.confined
+        confined = self.setting.sandbox.confined
         report = Report(assignment=self.key.title, score=0.0, max_score=0.0, checks=[], confined=confined)
         report.notes += submission.notes
         report.review += submission.review
         if not confined:
             report.notes.append("Graded unconfined: the notebook's code had the run of this machine.")
-        marking = Marking(self.runner, submission.program) if submission.program else None
-        if marking and self.runner.hidden:
-            marking.screen(self.runner.hidden)
-        for check in self.key.checks:
-            absent = zero(check.id, check.title, check.points, submission.notebook_problem, "No notebook was")
-            report.checks.append(marking.mark(check) if marking else absent)
-        if submission.notebook_problem:
-            report.review.append(submission.notebook_problem)
-        if any("ModuleNotFoundError" in check.message for check in report.checks):
-            report.review.append("An answer imports a library that is not installed here.")
-        if self.results:
-            report.checks += self.results.mark(submission, marking, report, results_count_alone)
+        scored = self.results.score(submission) if self.results else None
+        marking = None
+        if submission.notebook:
+            marking = Marking(Runner(self.setting, submission.notebook, submission.modules), self.questions)
+            marking.mark(also=self._unseen_replay() if scored and scored.earns else None)
+            self._report_answers(marking, report)
+        else:
+            problem = submission.notebook_problem
+            report.checks += [zero(c.id, c.title, c.points, problem, "No notebook was") for c in self.key.checks]
+            report.review += filter(None, [problem])
+        if self.results and scored:
+            report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)
+        if marking:
+            report.notes += notes_on(marking.runner)
         report.score = round(sum(check.score for check in report.checks), 6)
         report.max_score = round(sum(check.max_score for check in report.checks), 6)
         return report
+
+    def _unseen_replay(self) -> Replay | None:
+        """For a right notebook this is the only replay that is needed, and it can share a child with the checks."""
+        if self.key.results and self.hidden and self.hidden.results and self.hidden.results.unseen:
+            return Replay(self.key, self.key.results, self.hidden.results, claimed={})
+        return None
+
+    def _report_answers(self, marking: Marking, report: Report) -> None:
+        if is_for_another_assignment(marking):
+            report.review.append("The notebook seems to be for another assignment: it has little of this one in it.")
+        for question in self.questions:
+            diagnosis = Diagnosis(marking, question)
+            report.checks.append(diagnosis.result())
+            report.review += [doubt for doubt in diagnosis.doubts() if doubt not in report.review]

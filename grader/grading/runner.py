@@ -1,102 +1,186 @@
-"""Runs a program's definitions in a child, ready for probes."""
+"""Has children carry out plans for one notebook, and leaves out each statement that stops one."""
 
 import marshal
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from msgspec import Raw
-
-from ..core.key import HiddenKey, PublicKey, Raised, Seen
-from ..core.settings import Limits
+from ..core.files import Files, digest
+from ..core.key import HiddenKey, PublicKey
+from ..core.observation import Observation
+from ..core.outcome import RIGHT, Cause, Outcome
+from ..core.target import Target
+from ..notebook.dependencies import mentions
+from ..notebook.lesson import Lesson
+from ..notebook.notebook import Notebook
+from ..notebook.places import Places
+from ..notebook.statements import Statement
+from ..notebook.syntax import compiled
+from ..questions.question import UNREADABLE, Question, time_limit
 from ..sandbox import wire
-from ..sandbox.base import Sandbox
-from ..sandbox.session import Helper, Session, Stopped, value_of
-from .notebook import Cell
-from .program import Program
-from .statements import Statement
-from .verdict import same
+from ..sandbox.base import Killed, Sandbox
+from ..sandbox.session import GARBLED, Session, Stopped
+from .plan import Approach, Entry, Planner, Setbacks, Visit
 
-MOST_SKIPS = 4  # Statements that stop the child are left out, one each try, up to this many.
+MOST_KILLS = 3
+MOST_LEFT_OUT = 12  # Past this many, only what the answers seem to need still runs. Past twice as many, nothing.
+TIMES_FOR_A_CHILD = 60  # Of the least time limit, for all its steps together.
+CHILDREN_FOR_A_NOTEBOOK = 3  # How many such children's time a notebook may use up.
+OUT_OF_MEMORY = Outcome(Cause.OVER_LIMIT, detail="it ran out of memory")
+GIVEN_UP = Outcome(Cause.OUT_OF_TIME, detail="too much of the notebook hangs, crashes or runs slowly")
 
 
-class Loaded(NamedTuple):
-    session: Session
-    failures: dict[Statement, Raised]
+@dataclass
+class Setting:
+    """What all the notebooks of an assignment are run in. Without the hidden key, it is the self-check's."""
+
+    key: PublicKey
+    hidden: HiddenKey | None
+    sandbox: Sandbox
+
+    @cached_property
+    def lesson(self) -> Lesson:
+        return Lesson(self.key.lesson, self.key.timings)
+
+    @cached_property
+    def solution(self) -> Lesson | None:
+        return Lesson(self.key.lesson, self.key.timings, self.hidden.solution) if self.hidden else None
+
+    @cached_property
+    def probes(self) -> bytes:
+        return marshal.dumps(compiled(self.key.probes, "probes"))
+
+    @cached_property
+    def probe_statements(self) -> list[Statement]:
+        return Notebook.of_code([self.key.probes], "probes").statements
+
+    @cached_property
+    def seconds_for_a_child(self) -> float:
+        timings, examples = self.key.timings, self.hidden.examples if self.hidden else {}
+        inputs = {check.id: len(check.public) + len(examples.get(check.id, ())) for check in self.key.checks}
+        calls = sum(seconds * inputs.get(question, 5) for question, seconds in timings.calls.items())
+        return time_limit(self.key, 2 * (sum(timings.statements.values()) + calls), TIMES_FOR_A_CHILD)
+
+
+class Again(Exception):
+    """The plan must be made anew."""
 
 
 class Runner:
-    def __init__(self, key: PublicKey, hidden: HiddenKey | None, sandbox: Sandbox) -> None:
-        self.key, self.hidden, self.sandbox = key, hidden, sandbox
-        self.probes = compile(key.probes, "probes", "exec")
-        self._solution: Program | None = None
-        sandbox.warm_up(key.provided.imports)
+    def __init__(self, setting: Setting, notebook: Notebook, modules: Files | None = None) -> None:
+        """`modules` are the Python files that were handed in beside the notebook."""
+        self.setting, self.notebook, self.modules = setting, notebook, modules or {}
+        self.places = Places(notebook, setting.lesson)
+        # A report may show these two, so they hold only what unsealed children told.
+        self.setbacks = Setbacks()
+        self.observed: dict[Statement, Observation] = {}
+        self._sealed_setbacks: dict[tuple[Target, ...], Setbacks] = {}
+        self._step_by_step = False
+        self._spent = 0.0
 
-    def program_of(self, sources: list[str]) -> Program:
-        return Program([Cell(number, True, source) for number, source in enumerate(sources, 1)], self.key.provided)
+    def attempt(self, visits: list[Visit], approach: Approach, until: int = 0) -> dict[str, Outcome]:
+        """Return outcomes by question. When one question stops the child, some others have none."""
+        setbacks, kills = self._setbacks_for(approach), 0
+        until = max([until, *(visit.place for visit in visits)])
+        while len(setbacks.left_out) <= 2 * MOST_LEFT_OUT and self._share_spent() < 1:
+            setbacks.bare = len(setbacks.left_out) > MOST_LEFT_OUT or self._share_spent() > 1 / 2
+            solution = self.setting.solution if approach.stand_ins else None
+            plan = list(Planner(self.setting.key, self.places, approach, setbacks, solution).plan(visits, until))
+            try:
+                return self._carry_out(plan, [visit.question for visit in visits], approach, setbacks)
+            except Again:
+                continue
+            except Killed:
+                if (kills := kills + 1) == MOST_KILLS:
+                    raise
+        return {visit.question.id: GIVEN_UP for visit in visits}
 
-    @contextmanager
-    def load(
-        self,
-        program: Program,
-        needs: Collection[str],
-        *,
-        stand_ins: Collection[str] = (),
-        set_aside: Collection[str] = (),
-        limits: Limits | None = None,
-    ) -> Iterator[Loaded]:
-        limits = limits or self.key.limits
-        while True:
-            statements = [s for s in program.dependencies.needed_for(needs, stand_ins) if s not in program.skipped]
-            job = wire.Job(
-                [wire.Code(statement.marshalled, statement.provided) for statement in statements],
-                self.key.provided.protected,
-                list(stand_ins),
-                list(set_aside),
-                marshal.dumps(self.probes),
-                limits.cpu_seconds,
-            )
-            with self.right_helpers(stand_ins) as helper, Session(self.sandbox, limits, helper) as session:
-                try:
-                    failures = session.define(job)
-                except Stopped as stop:
-                    if session.running not in range(len(statements)) or len(program.skipped) >= MOST_SKIPS:
-                        raise
-                    program.skipped[statements[session.running or 0]] = str(stop)
-                    continue
-                yield Loaded(session, {s: failures[index] for index, s in enumerate(statements) if index in failures})
-                return
+    def note_hang(self, answer: Target) -> None:
+        self.setbacks.hanging |= self.notebook.dependencies.leading_to([answer.short_name])
 
-    @contextmanager
-    def right_helpers(self, names: Collection[str]) -> Iterator[Helper | None]:
-        """The solution answers from a child of its own. The self-check has none, and looks up recorded calls."""
-        with ExitStack() as stack:
-            solution: list[Session] = []
+    def _share_spent(self) -> float:
+        return self._spent / (CHILDREN_FOR_A_NOTEBOOK * self.setting.seconds_for_a_child)
 
-            def call(name: str, inputs: Raw) -> Seen:
-                if name not in names:
-                    raise ValueError(name)
-                if not self.hidden:
-                    return self._recorded_call(name, inputs)
-                try:
-                    if not solution:
-                        self._solution = self._solution or self.program_of(self.hidden.solution)
-                        solution.append(stack.enter_context(self.load(self._solution, names)).session)
-                    seen = solution[0].ask(wire.Ask("", name, [inputs]))[0]
-                    if not seen.raised:
-                        return Seen(seen.value)
-                except Stopped:
-                    pass
-                # The solution's own exception could quote its source.
-                return Seen(raised=Raised("", f"a right `{name}` does not accept these arguments"))
+    def _setbacks_for(self, approach: Approach) -> Setbacks:
+        """A statement that a wrong helper stopped may work with a right one."""
+        if not approach.stand_ins:
+            return self.setbacks
+        if approach.stand_ins not in self._sealed_setbacks:
+            helped = self.notebook.dependencies.leading_to(answer.short_name for answer in approach.stand_ins)
+            left_out = {s: why for s, why in self.setbacks.left_out.items() if helped.isdisjoint(mentions(s.node))}
+            self._sealed_setbacks[approach.stand_ins] = Setbacks(left_out, self.setbacks.hanging - helped)
+        return self._sealed_setbacks[approach.stand_ins]
 
-            yield call if names else None
+    def _carry_out(
+        self, plan: list[Entry], questions: list[Question], approach: Approach, setbacks: Setbacks
+    ) -> dict[str, Outcome]:
+        setting, is_sealed = self.setting, bool(approach.stand_ins)
+        imported = (module for entry in plan if entry.statement for module in entry.statement.modules)
+        names = (name for module in imported for name in (module.partition(".")[0], module))
+        setting.sandbox.offer([name for name in dict.fromkeys(names) if name in setting.key.lesson.modules])
+        cells = self.notebook.by_filename | setting.lesson.notebook.by_filename
+        sources = {filename: cell.source for filename, cell in cells.items()}
+        begin = Entry(wire.Begin(sources, setting.probes, time_limit(setting.key, 0)))
+        session = Session(setting.sandbox, setting.key.limits, self.modules, setting.seconds_for_a_child)
+        outcomes: dict[str, Outcome] = {}
+        try:
+            with session:
+                public = {question.id: RIGHT for question in questions if not question.public}
+                public |= self._perform(session, [begin, *plan], setbacks, is_sealed=is_sealed, hidden=False)
+                further = [q for q in questions if q.hidden and q.id in public and public[q.id].passed]
+                outcomes = {name: o for name, o in public.items() if name not in (q.id for q in further)}
+                # Hidden inputs go last: from here on, nothing that the child says may be shown.
+                if further and not any(outcome.stopped for outcome in public.values()):
+                    entries = [Entry(question.hidden, question=question) for question in further if question.hidden]
+                    outcomes |= self._perform(session, entries, setbacks, is_sealed=True, hidden=True)
+        except Stopped as stop:  # In a step that is nobody's.
+            outcomes = {question.id: stop.outcome for question in questions}
+        finally:
+            self._spent += session.watchdog.spent
+        return outcomes
 
-    def _recorded_call(self, name: str, inputs: Raw) -> Seen:
-        def arguments(packed: Raw) -> object:
-            return list(dict(value_of(Seen(packed))).values())
+    def _perform(
+        self, session: Session, entries: list[Entry], setbacks: Setbacks, *, is_sealed: bool, hidden: bool
+    ) -> Iterator[tuple[str, Outcome]]:
+        entry = entries[0]
+        try:
+            for batch in [[entry] for entry in entries] if self._step_by_step else [entries]:
+                replies = session.perform([entry.step for entry in batch])
+                for entry in batch:
+                    observations = next(replies)
+                    if entry.statement:
+                        self._note(entry.statement, observations[0], is_sealed)
+                    elif entry.question:
+                        yield entry.question.id, _judged(entry.question, observations, is_sealed, hidden)
+                session.check_usage()
+        except Stopped as stop:
+            if stop.outcome.cause is Cause.OVER_LIMIT and stop.outcome != OUT_OF_MEMORY and not self._step_by_step:
+                self._step_by_step = True  # Files and threads outlast the step that made them.
+                raise Again from None
+            if entry.statement:
+                setbacks.left_out[entry.statement] = stop.outcome
+                raise Again from None
+            if not entry.question:
+                raise
+            yield entry.question.id, replace(stop.outcome, hidden=hidden)
 
-        for example in self.key.helper_calls.get(name, []):
-            if same(arguments(example.inputs), arguments(inputs)):
-                return Seen(example.expected)
-        return Seen(raised=Raised("", f"fix `{name}` first: until then this answer cannot be checked here"))
+    def _note(self, statement: Statement, observation: Observation, is_sealed: bool) -> None:
+        if observation.raised and observation.raised.kind == "MemoryError":  # What it took may still be held.
+            raise Stopped(OUT_OF_MEMORY)
+        if not is_sealed and statement not in self.observed:
+            raised = observation.raised
+            if raised:
+                raised.text, raised.frames = raised.text[:500], raised.frames[-30:]
+            self.observed[statement] = Observation(raised=raised, bound=observation.bound, seconds=observation.seconds)
+
+
+def _judged(question: Question, observations: list[Observation], is_sealed: bool, hidden: bool) -> Outcome:
+    try:
+        outcome = question.judge(observations, hidden=hidden)
+    except UNREADABLE:
+        outcome = GARBLED
+    if outcome.passed:
+        return outcome
+    seen = (f"{one.raised.kind} {one.raised.text}" if one.raised else bytes(one.value) for one in observations)
+    outcome = replace(outcome, hidden=hidden, digest=digest(*seen))
+    return outcome.sealed() if is_sealed else outcome

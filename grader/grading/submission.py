@@ -5,28 +5,32 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from ..core.archive import LITTER, Upload, unpack_zip
 from ..core.errors import Unreadable
+from ..core.files import Files
 from ..core.key import PublicKey
 from ..core.report import printable
-from .archive import LITTER, Upload, unpack_zip
-from .arrays import Arrays, read_arrays
-from .notebook import Cell, read_cells
-from .program import Program
+from ..core.target import Target
+from ..notebook.cells import Cell, read_cells
+from ..notebook.notebook import Notebook
+from ..questions.arrays import Arrays, read_arrays
 
 DEEPEST_ZIP = 3
 MOST_FILES = 20_000
+MOST_MODULES, MOST_MODULE_BYTES, DEEPEST_MODULE = 200, 5_000_000, 4
 ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
 NOTEBOOK_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*\{[\s\0]*("|$)')
 COPY_NUMBER = re.compile(r"(-\d+| ?\(\d+\))(?=\.\w+$)")  # What an LMS or a browser adds to a name that it has seen.
 
 
 class Submission:
-    """Each of `program` and `arrays` is None if its file is absent, or if its `problem` says why it is useless."""
+    """Each of `notebook` and `arrays` is None if its file is absent, or if its `problem` says why it is useless."""
 
     def __init__(self, uploads: list[Upload], key: PublicKey) -> None:
         self.key = key
-        self.notebook: Upload | None = None
-        self.program: Program | None = None
+        self.notebook_file: Upload | None = None
+        self.notebook: Notebook | None = None
+        self.modules: Files = {}  # The Python files beside it.
         self.arrays: Arrays | None = None
         self.notebook_problem = self.results_problem = ""
         self.notes: list[str] = []
@@ -40,6 +44,7 @@ class Submission:
             {array.file.lower(): array.file for array in key.results.settings.arrays.values()} if key.results else {}
         )
         self._choose_notebook([file for file in files if _plain_name(file) not in wanted])
+        self._choose_modules(files)
         self._choose_results(files, wanted, [upload for upload in uploads if _is_zip(upload)])
 
     def _unpacked(self, upload: Upload) -> Iterator[Upload]:
@@ -65,7 +70,7 @@ class Submission:
         damaged = []
         for file in files:
             named_so = file.name.lower().endswith(".ipynb")
-            given_alone = "/" not in file.name and not _is_archive(file)
+            given_alone = "/" not in file.name and not _is_archive(file) and not (len(files) > 1 and _is_python(file))
             if named_so or given_alone or NOTEBOOK_START.match(file.content[:200]):
                 try:
                     if file.problem:
@@ -83,7 +88,7 @@ class Submission:
 
     def _read_best(self, notebooks: dict[Upload, list[Cell]], damaged: list[Upload]) -> None:
         written = {file: self._answers_written(cells) for file, cells in notebooks.items()}
-        self.notebook = best = max(notebooks, key=lambda f: (written[f] > 0, _precedence(f), written[f], f.name))
+        self.notebook_file = best = max(notebooks, key=lambda f: (written[f] > 0, _precedence(f), written[f], f.name))
         self.unused |= {
             file.name: f"{'a later' if best.attempt > file.attempt else 'another'} notebook was graded"
             for file in notebooks
@@ -97,13 +102,36 @@ class Submission:
         if any(notebooks[file] != notebooks[best] for file in rivals):
             self.review.append(f"Several notebooks hold answers. {_shown(best)} was graded.")
         try:
-            self.program = Program(notebooks[best], self.key.provided)
+            self.notebook = Notebook(notebooks[best])
         except Unreadable as problem:
             self.notebook_problem = f"{_shown(best)} cannot be graded: {problem}."
 
+    def _choose_modules(self, files: list[Upload]) -> None:
+        """Those in the notebook's folder or below it, or else those that were handed in on their own."""
+        if not self.notebook_file:
+            return
+        folder = "".join(self.notebook_file.name.rpartition("/")[:2])
+        python = [file for file in files if _is_python(file) and not file.problem]
+        room = MOST_MODULE_BYTES
+        for file in sorted(
+            python, key=lambda file: (not file.name.startswith(folder), -file.attempt, file.name.count("/"))
+        ):
+            is_beside = file.name.startswith(folder) and ".zip/" not in file.name.removeprefix(folder)
+            name = COPY_NUMBER.sub("", file.name.removeprefix(folder) if is_beside else PurePosixPath(file.name).name)
+            parts = name.removesuffix(".py").split("/")
+            if not is_importable(parts) or name in self.modules:
+                continue
+            if (room := room - len(file.content)) < 0 or len(self.modules) == MOST_MODULES:
+                self.review.append(
+                    f"Python files were left out, past {MOST_MODULES} files or {MOST_MODULE_BYTES:,} bytes."
+                )
+                return
+            self.modules[name] = file.content
+            self.unused.pop(file.name, None)
+
     def _answers_written(self, cells: list[Cell]) -> int:
         code = "\n".join(cell.source for cell in cells if cell.is_code)
-        names = [name.rpartition(".")[2] for name in self.key.provided.answers]
+        names = [Target.parse(answer).short_name for answer in self.key.lesson.answers]
         return sum(f"def {name}" in code and f'{name} is not written yet")' not in code for name in names)
 
     def _choose_results(self, files: list[Upload], wanted: dict[str, str], zips: list[Upload]) -> None:
@@ -136,6 +164,16 @@ class Submission:
             )
         elif zips:
             self.results_problem = f"{_shown(zips[-1])} holds no {' or '.join(wanted.values())}."
+
+
+def _is_python(file: Upload) -> bool:
+    return file.name.endswith(".py")
+
+
+def is_importable(parts: list[str]) -> bool:
+    """Whether a path of these parts can be a module of the student's."""
+    is_name = all(part.isidentifier() and len(part.encode()) < 100 for part in parts)
+    return is_name and len(parts) <= DEEPEST_MODULE and parts[0] not in ("selfcheck", "_selfcheck", "data", "asserts")
 
 
 def _is_zip(file: Upload) -> bool:

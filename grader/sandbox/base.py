@@ -4,21 +4,21 @@ import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, NamedTuple, Self
+from typing import IO, TYPE_CHECKING, Self
 
+from ..core.errors import GradekitError
 from ..core.layout import PACKAGE
 
 if TYPE_CHECKING:  # A sandbox starts before anything slow is imported.
     from ..core.settings import Limits
 
-OUT_OF_TIME = 124  # The exit status of a child that stopped itself at its CPU limit.
+BUNDLE_SIGN = "selfcheck.py"  # A reference notebook looks for this file, to tell whether it is in a bundle.
 
 
-class Ending(NamedTuple):
-    status: int = 0  # The exit status, or minus the signal.
-    out_of_cpu: bool = False
-    peak_mb: int = 0
+class Killed(GradekitError):
+    """Something other than the notebook or the grader ended a process of ours. It is worth trying again."""
 
 
 class Process(ABC):
@@ -30,23 +30,12 @@ class Process(ABC):
     def kill(self) -> None: ...
 
     @abstractmethod
-    def finish(self, reusable: bool) -> Ending:
-        """End it. `reusable` says that all went well, so nobody will ask how it ended."""
-
-    def waits_for_cpu(self) -> bool:
-        """Whether it is ready to run. A busy machine must not use up its wall time."""
-        try:
-            return self.status()[0] in (b"R", b"D")
-        except OSError:
-            return False
+    def finish(self, reusable: bool) -> int:
+        """End it, and return its exit status or minus its signal. `reusable` says that nobody will ask."""
 
     def excess(self) -> str:
         """What it uses too much of, where no kernel limit would stop it."""
         return ""
-
-    def status(self) -> list[bytes]:
-        """The fields of /proc/PID/stat that follow the name."""
-        return Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
 
 
 class Sandbox(ABC):
@@ -58,15 +47,18 @@ class Sandbox(ABC):
         self.modules, self.folders = modules, [folder for folder in folders if folder.is_dir()]
         self.imports: list[str] = []
 
-    def warm_up(self, imports: list[str]) -> None:
-        """Have these import statements run before any limit applies to a child."""
+    def require(self, imports: list[str]) -> None:
+        """Have these import statements run before any limit applies. If one fails, that is no student's fault."""
         self.imports = imports
+
+    def offer(self, modules: list[str]) -> None:  # noqa: B027
+        """The next children will import these of the assignment's modules, so it may pay to load them once."""
 
     def prove(self) -> None:  # noqa: B027
         """Raise NoConfinement now if the first child would."""
 
     @abstractmethod
-    def start(self, limits: "Limits") -> Process: ...
+    def start(self, limits: "Limits", files: Mapping[str, bytes]) -> Process: ...
 
     @abstractmethod
     def close(self) -> None: ...
@@ -78,9 +70,24 @@ class Sandbox(ABC):
         self.close()
 
 
+def write_beside(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Put a student's files among the assignment's, in place of none of those."""
+    for name, content in files.items():
+        with suppress(FileExistsError, NotADirectoryError):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            with (folder / name).open("xb") as file:
+                file.write(content)
+
+
 def python_command(module: str, *arguments: str) -> list[str]:
     # -P: no file in the working directory may pose as a library.
     return [sys.executable, "-P", "-c", f"from {module} import main; main()", *arguments]
+
+
+def one_core_environment() -> dict[str, str]:
+    """A notebook cannot start processes, and its threads must not multiply with the machine's cores."""
+    threads = ("POLARS_MAX_THREADS", "NUMBA_NUM_THREADS", "RAYON_NUM_THREADS", "NUMEXPR_MAX_THREADS")
+    return {"JOBLIB_MULTIPROCESSING": "0", **dict.fromkeys(threads, "1")}
 
 
 def child_environment(inherited: Mapping[str, str] = {}) -> dict[str, str]:

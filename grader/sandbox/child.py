@@ -1,85 +1,86 @@
 """The child's side of the conversation. Student code shares this process, so the grader trusts none of it."""
 
-import marshal
+import _thread
 import os
 import sys
-from collections.abc import Callable
-from typing import IO, Any, NoReturn
+import time
+from types import FrameType
+from typing import IO, NoReturn
 
 import msgspec
 
-from ..core.key import Raised
-from ..core.plain import pack, unpack
+from ..core.layout import PACKAGE
 from . import wire
-from .observe import KEYWORD, Namespace, describe, observe, seed_global_generators
+from .kernel import Kernel
+from .shell import Shell, start_shell
 
-_decoder = msgspec.msgpack.Decoder(wire.Job | wire.Ask)
+PULSE_SECONDS = 0.1
+LOADERS = ("<frozen importlib._bootstrap", os.path.join("numba", "core", "dispatcher.py"))  # noqa: PTH118
+
+_decoder = msgspec.msgpack.Decoder(list[wire.Step])
 
 
-def warm_up(modules: str, imports: list[str]) -> str:
-    """Import what the assignment needs before any limit applies. Return what went wrong, if anything."""
+def prepare(modules: str) -> Shell:
+    if "-packages" not in PACKAGE.parent.name:  # A checkout or a bundle, whose other files are no libraries.
+        sys.path[:] = [entry for entry in sys.path if entry != str(PACKAGE.parent)]
     sys.path.insert(0, modules)
     sys.dont_write_bytecode = True
+    return start_shell(os.getcwd())  # noqa: PTH109
+
+
+def warm_up(imports: list[str]) -> str:
+    """Run import statements before any limit applies. Return the first problem, if any."""
+    problems = []
     for statement in imports:
         try:
             exec(statement, {})
         except Exception as error:
-            return f"`{statement}` fails with {error!r}; install the assignment's libraries"
-    return ""
+            problems.append(f"`{statement}` fails with {error!r}; install the assignment's libraries")
+    return "".join(problems[:1])
 
 
 class Child:
-    def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
-        self.reader, self.writer = reader, writer
-        self.namespace: Namespace = {}
-        self.probes: Namespace = {}
+    def __init__(self, shell: Shell, reader: IO[bytes], writer: IO[bytes]) -> None:
+        self.kernel, self.reader, self.writer = Kernel(shell), reader, writer
+        self.writing = _thread.allocate_lock()
+        self.replies = 0
+        self.busy = False
 
-    def serve(self, on_job: Callable[[wire.Job], None] = lambda job: None) -> NoReturn:
+    def serve(self) -> NoReturn:
         try:
+            _thread.start_new_thread(self._pulse, (_thread.get_ident(),))
             while True:
-                message = _decoder.decode(wire.receive(self.reader))
-                if isinstance(message, wire.Job):
-                    on_job(message)
-                    wire.send(self.writer, wire.Ready(self.define(message)))
-                else:
-                    seed_global_generators(message.seed)
-                    probe = self.probes.get(message.probe)
-                    seen = [observe(probe, message.answer, self.namespace, inputs) for inputs in message.inputs]
-                    wire.send(self.writer, wire.Answer(seen))
+                steps = _decoder.decode(wire.receive(self.reader))
+                self.busy = True
+                for step in steps:
+                    for observation in self.kernel.perform(step):
+                        self.replies += 1
+                        self._send(wire.Reply(observation))
+                self.busy = False
         finally:
             os._exit(1)
 
-    def define(self, job: wire.Job) -> dict[int, Raised]:
-        self.namespace = {"__name__": "__main__", "display": print}
-        self.probes = {"__name__": "probes"}
-        exec(marshal.loads(job.probes), self.probes)
-        seed_global_generators(0)
-        kept = {name: self.stand_in(name) for name in job.stand_ins}
-        self.namespace |= kept
-        failures = {}
-        for index, statement in enumerate(job.statements):
-            if not statement.provided:
-                wire.send(self.writer, wire.Running(index))
-            try:
-                exec(marshal.loads(statement.marshalled), self.namespace)
-            except BaseException as error:
-                failures[index] = describe(error)
-            if statement.provided:
-                kept |= {name: self.namespace[name] for name in job.protected if name in self.namespace}
-            self.namespace |= kept
-        for owner, method in (name.split(".") for name in job.set_aside):
-            if isinstance(self.namespace.get(owner), type):
-                setattr(self.namespace[owner], method, lambda *_, **__: None)
-        return failures
+    def _send(self, message: wire.FromChild) -> None:
+        with self.writing:
+            wire.send(self.writer, message)
 
-    def stand_in(self, name: str) -> Callable[..., Any]:
-        def call(*placed: Any, **named: Any) -> Any:
-            inputs = {str(place): item for place, item in enumerate(placed)}
-            inputs |= {KEYWORD + key: item for key, item in named.items()}
-            wire.send(self.writer, wire.HelperCall(name, pack(inputs)))
-            seen = msgspec.msgpack.decode(wire.receive(self.reader), type=wire.HelperReply).seen
-            if seen.raised:
-                raise RuntimeError(seen.raised.text)
-            return unpack(seen.value)["result"]
+    def _pulse(self, main_thread: int) -> None:
+        """Tell the grader of time that is not the student's. It also ends a child whose grader has gone."""
+        used = time.process_time()
+        while True:
+            replies = self.replies
+            time.sleep(PULSE_SECONDS)
+            before, used = used, time.process_time()
+            if self.busy and replies == self.replies:
+                is_loading = self._is_loading(sys._current_frames().get(main_thread))
+                try:
+                    self._send(wire.Pulse(used - before if is_loading else 0.0))
+                except OSError:
+                    os._exit(1)
 
-        return call
+    def _is_loading(self, frame: FrameType | None) -> bool:
+        while frame and not frame.f_code.co_filename.startswith(("<ipython-", self.kernel.folder)):
+            if any(loader in frame.f_code.co_filename for loader in LOADERS):
+                return True
+            frame = frame.f_back
+        return False

@@ -18,6 +18,7 @@ import numpy as np
 from landlockpy import AccessFS as Access
 
 from ..core.settings import Limits
+from .rlimits import limit_memory, lower_limit
 from .syscalls import syscall_filter
 
 NOBODY = 65534
@@ -25,7 +26,9 @@ PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS = 1, 4, 2
 SECCOMP_MODE_FILTER = 2
 CAPABILITY_VERSION_3 = 0x20080522
 SYSTEM = ("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/local/lib", "/usr/share/zoneinfo", "/usr/share/fonts")
-SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/dev/urandom")
+SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/dev/urandom", "/proc/cpuinfo", "/proc/meminfo")
+OWN_PROCESS_FILES = ("/proc/self/maps",)  # threadpoolctl, and so scikit-learn, finds the loaded libraries there.
+MOST_DESCRIPTORS = 64
 READ = Access.READ_FILE | Access.READ_DIR
 WRITE = Access.WRITE_FILE | Access.TRUNCATE
 RESHAPE = Access.MAKE_REG | Access.MAKE_DIR | Access.REMOVE_FILE | Access.REMOVE_DIR | Access.REFER
@@ -46,10 +49,12 @@ class Confinement:
 
     def __init__(self, modules: Path, folders: list[Path], scratch: Path, secrets: list[str]) -> None:
         self.modules, self.folders, self.server = modules, folders, os.getpid()
-        self.secrets = list(map(Path, secrets))
+        self.scratch, self.secrets = scratch, list(map(Path, secrets))
         self.ruleset = None
         if _has_landlock():
-            self.ruleset = _ruleset([modules, *folders], scratch, self.secrets)
+            libraries, system_files = _libraries(), list(filter(Path.exists, map(Path, SYSTEM_FILES)))
+            self.readable: list[Path] = [*libraries, *system_files, modules, *folders, Path(os.devnull)]
+            self.ruleset = _ruleset(libraries, system_files, [modules, *folders], scratch, self.secrets)
         elif os.geteuid() == 0:
             # The assignment's folder must be closed to the unprivileged user, who therefore reads a copy.
             self.modules, *self.folders = (_readable_copy(path, scratch.parent) for path in (modules, *folders))
@@ -65,22 +70,24 @@ class Confinement:
             raise Unconfinable("student code cannot be confined here: libseccomp2 is not installed") from None
         self.filter = _FilterProgram(len(instructions) // 8, instructions)
 
-    def enter(self, limits: Limits) -> None:
-        for limit, value in {
-            resource.RLIMIT_CPU: limits.cpu_seconds,
-            resource.RLIMIT_AS: limits.memory_mb << 20,
-            resource.RLIMIT_FSIZE: limits.scratch_mb << 20,
-            resource.RLIMIT_NOFILE: 32,
-            resource.RLIMIT_CORE: 0,
-        }.items():
-            ceiling = resource.getrlimit(limit)[1]
-            resource.setrlimit(limit, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling),) * 2)
+    def enter(self, limits: Limits, keep: int) -> None:
+        """Close every descriptor but the standard ones and `keep`."""
+        limit_memory(limits.memory_mb)
+        lower_limit(resource.RLIMIT_FSIZE, limits.scratch_mb << 20)
+        lower_limit(resource.RLIMIT_CORE, 0)
         if self.ruleset:
             self.ruleset.restrict()
+            self._close_other_processes()
         else:
             os.setgroups([])
             os.setresgid(NOBODY, NOBODY, NOBODY)
             os.setresuid(NOBODY, NOBODY, NOBODY)
+        os.closerange(3, keep)
+        os.closerange(keep + 1, 1024)
+        lower_limit(resource.RLIMIT_NOFILE, MOST_DESCRIPTORS)
+        # The kernel makes a new inode, to which no rule applies, for an entry of /proc that nobody holds.
+        for path in OWN_PROCESS_FILES:
+            os.open(path, os.O_PATH)
         _succeed(_libc.capset((ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()))
         _prctl(PR_SET_DUMPABLE, 0)
         _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # After the change of user, which would clear it.
@@ -89,15 +96,27 @@ class Confinement:
         _prctl(PR_SET_NO_NEW_PRIVS, 1)
         _prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(self.filter))
 
+    def _close_other_processes(self) -> None:
+        """The server's rules cannot name a child's own files in /proc. They open all of it, and these narrow that."""
+        with landlockpy.Ruleset(
+            handled_fs=Access.READ_FILE | Access.REFER, handled_net=landlockpy.AccessNet.NONE
+        ) as own:
+            for path in (*self.readable, *map(Path, OWN_PROCESS_FILES)):
+                own.allow_path(path, Access.READ_FILE)
+            own.allow_path(self.scratch, Access.READ_FILE | Access.REFER)
+            own.restrict()
+
     def prove(self) -> None:
         """Enter in a trial child, which must be able to read the libraries and none of the secrets."""
         sample = 1 if self.ruleset else None  # Landlock closes whole folders; permissions differ by file.
         closed = {path: secret for secret in self.secrets for path in islice(_files(secret), sample)}
+        if self.ruleset:
+            closed[Path(f"/proc/{self.server}/cmdline")] = Path("/proc")
         opened = [Path(os.__file__), Path(np.__file__), *islice(_files(self.modules), 1)]
         reading, writing = os.pipe()
         if (pid := os.fork()) == 0:
             try:
-                self.enter(Limits())
+                self.enter(Limits(), keep=writing)
                 problems = [
                     f"could read {path} (`chmod o-rwx {closed[path]}` closes it)" for path in closed if _readable(path)
                 ]
@@ -120,11 +139,16 @@ def _has_landlock() -> bool:
     return False
 
 
-def _ruleset(bundle: list[Path], scratch: Path, secrets: list[Path]) -> landlockpy.Ruleset:
-    ruleset = landlockpy.Ruleset(scoped=landlockpy.Scope.SIGNAL | landlockpy.Scope.ABSTRACT_UNIX_SOCKET)
+def _libraries() -> set[Path]:
     packages = [*site.getsitepackages(), *(entry for entry in sys.path if entry.endswith("-packages"))]
     places = {*SYSTEM, *packages, sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib"}
-    libraries = {Path(place).resolve() for place in places if Path(place).is_dir()}
+    return {Path(place).resolve() for place in places if Path(place).is_dir()}
+
+
+def _ruleset(
+    libraries: set[Path], system_files: list[Path], bundle: list[Path], scratch: Path, secrets: list[Path]
+) -> landlockpy.Ruleset:
+    ruleset = landlockpy.Ruleset(scoped=landlockpy.Scope.SIGNAL | landlockpy.Scope.ABSTRACT_UNIX_SOCKET)
     # Any installed gradekit carries a solution, whichever Python it belongs to.
     copies = [copy for place in libraries for copy in (place / "grader", *place.glob("python*/*-packages/grader"))]
     closed = [*secrets, *filter(Path.exists, copies)]
@@ -134,7 +158,7 @@ def _ruleset(bundle: list[Path], scratch: Path, secrets: list[Path]) -> landlock
             ruleset.allow_path(path, Access.READ_FILE)
     for path in bundle:
         ruleset.allow_path(path, READ)
-    for path in filter(Path.exists, map(Path, SYSTEM_FILES)):
+    for path in (*system_files, Path("/proc")):
         ruleset.allow_path(path, Access.READ_FILE)
     ruleset.allow_path(os.devnull, Access.READ_FILE | WRITE)
     ruleset.allow_path(scratch, READ | WRITE | RESHAPE)

@@ -7,14 +7,14 @@ import signal
 import socket
 import subprocess
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import GradekitError
 from ..core.layout import PACKAGE
-from .base import Ending, Process, Sandbox, child_environment, python_command
+from .base import Killed, Process, Sandbox, child_environment, one_core_environment, python_command, write_beside
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -36,39 +36,43 @@ class Setup(NamedTuple):
 
 
 class ForkedProcess(Process):
-    def __init__(self, sandbox: "ForkSandbox", limits: "Limits") -> None:
+    def __init__(self, sandbox: "ForkSandbox", limits: "Limits", files: Mapping[str, bytes]) -> None:
         self.sandbox, self.limits = sandbox, limits
         ours, theirs = socket.socketpair()
         with ours, theirs:
-            self.pid = sandbox.request(
-                ["fork", [getattr(limits, name) for name in limits.__struct_fields__]], theirs.fileno()
-            )
+            settings = [getattr(limits, name) for name in limits.__struct_fields__]
+            self.pid = sandbox.request(["fork", settings], theirs.fileno())
             self.reader, self.writer = ours.makefile("rb"), ours.makefile("wb")
-        if self.reader.read(1) != b"+":
-            raise GradekitError("a child process could not be confined")
+        try:
+            if self.reader.read(1) != b"+":
+                raise Killed("a child process ended before it was confined")
+            write_beside(Path(sandbox.scratch), files)
+        except BaseException:
+            self.finish(reusable=False)
+            raise
 
     def kill(self) -> None:
         with suppress(ProcessLookupError):  # The server reaps it only when asked, so the pid is still ours.
             os.kill(self.pid, signal.SIGKILL)
 
-    def finish(self, reusable: bool) -> Ending:
+    def finish(self, reusable: bool) -> int:
         self.kill()
         with suppress(OSError), self.reader, self.writer:
             pass
-        if reusable:  # Do not wait for the kernel to clear it away.
-            self.sandbox.request(["forget", self.pid])
-            return Ending()
-        status, cpu_seconds, peak_mb = self.sandbox.request(["reap", self.pid])
-        return Ending(status, status == -signal.SIGKILL and cpu_seconds > 0.9 * self.limits.cpu_seconds, peak_mb)
+        # To forget it is not to wait for the kernel to clear it away.
+        return int(self.sandbox.request(["forget" if reusable else "reap", self.pid]) or 0)
 
     def excess(self) -> str:
-        if int(self.status()[17]) > MOST_THREADS:
-            return f"it started more than {MOST_THREADS} threads"
-        used, files, folders = 0, 0, [self.sandbox.scratch]
+        with suppress(OSError):
+            if len(os.listdir(f"/proc/{self.pid}/task")) > MOST_THREADS:  # noqa: PTH208
+                return f"it started more than {MOST_THREADS} threads"
+        used, files, folders = 0, -self.sandbox.given_folders, [self.sandbox.scratch]
         try:
             for folder in folders:
                 with suppress(FileNotFoundError):
                     for entry in os.scandir(folder):
+                        if entry.is_symlink():  # One of the assignment's files: a child cannot make links.
+                            continue
                         used, files = used + entry.stat(follow_symlinks=False).st_blocks * 512, files + 1
                         if files > MOST_FILES or used > self.limits.scratch_mb << 20:
                             return f"it wrote more than {self.limits.scratch_mb} MB or {MOST_FILES} files"
@@ -87,9 +91,17 @@ class ForkSandbox(Sandbox):
     def __init__(self, modules: Path, folders: list[Path], secrets: Iterable[Path]) -> None:
         super().__init__(modules, folders)
         self.secrets = [PACKAGE, *(path.resolve() for path in secrets)]
+        self._start_server()
+
+    def _start_server(self) -> None:
         self.ready = False
-        self.home = tempfile.mkdtemp(prefix="gradekit-")
+        self.loaded: set[str] = set()
+        self.given_folders = 0
+        self.home = os.path.realpath(tempfile.mkdtemp(prefix="gradekit-"))
         self.scratch = f"{self.home}/scratch"
+        environment = child_environment(one_core_environment()) | dict.fromkeys(("HOME", "TMPDIR"), self.scratch)
+        # Only the server keeps this, so that matplotlib need not list the fonts each time.
+        environment["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         self.control, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             self.server = subprocess.Popen(
@@ -98,22 +110,31 @@ class ForkSandbox(Sandbox):
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd=self.home,
-                env=child_environment() | dict.fromkeys(("HOME", "TMPDIR"), self.scratch),
+                env=environment,
                 start_new_session=True,
             )
 
     def prove(self) -> None:
         """Have the server set up, and show that its children are confined."""
+        if self.server.poll() is not None:
+            self.close()
+            self._start_server()
         if not self.ready:
             setup = Setup(str(self.modules), list(map(str, self.folders)), list(map(str, self.secrets)), self.imports)
-            confinable, problem = self.request(tuple(setup))
+            confinable, problem, self.given_folders = self.request(tuple(setup))
             if problem:
                 raise GradekitError(problem) if confinable else NoConfinement(f"{problem}. {WAYS_ON}")
             self.ready = True
 
-    def start(self, limits: "Limits") -> Process:
+    def offer(self, modules: list[str]) -> None:
+        if new := [module for module in modules if module not in self.loaded]:
+            self.prove()
+            self.request(["load", new])
+            self.loaded.update(new)
+
+    def start(self, limits: "Limits", files: Mapping[str, bytes]) -> Process:
         self.prove()
-        return ForkedProcess(self, limits)
+        return ForkedProcess(self, limits, files)
 
     def request(self, message: Any, *descriptors: int) -> Any:
         """No child holds this socket, so both of its ends can trust marshal."""
@@ -121,7 +142,9 @@ class ForkSandbox(Sandbox):
             socket.send_fds(self.control, [marshal.dumps(message)], descriptors)
             return marshal.loads(self.control.recv(2**16))
         except (OSError, EOFError):
-            raise GradekitError("the process that starts confined children has died") from None
+            self.server.kill()
+            self.server.wait()
+            raise Killed("the process that starts confined children has died") from None
 
     def close(self) -> None:
         self.control.close()

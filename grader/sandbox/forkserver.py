@@ -6,15 +6,19 @@ import os
 import signal
 import socket
 import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
 from typing import Any, NoReturn
 
 from ..core.settings import Limits
-from .child import Child, warm_up
+from .base import BUNDLE_SIGN
+from .child import Child, prepare, warm_up
 from .confine import Confinement, Unconfinable
 from .fork import Setup
+
+Listing = dict[str, str]  # Where each link points, and "" for each folder.
 
 
 class Server:
@@ -24,6 +28,20 @@ class Server:
         self.confinement = Confinement(Path(setup.modules), list(map(Path, setup.folders)), self.scratch, setup.secrets)
         self.running: set[int] = set()
         self.dying: list[int] = []
+        # Real folders with a link for each file, so that a notebook can save a new file in data/.
+        self.layout: Listing = {str(self.scratch / BUNDLE_SIGN): os.devnull}
+        for folder in self.confinement.folders:
+            for path in (folder, *sorted(folder.rglob("*"))):
+                is_folder = path == folder or (path.is_dir() and not path.is_symlink())
+                self.layout[str(self.scratch / path.relative_to(folder.parent))] = "" if is_folder else str(path)
+        self.clear_scratch()
+        os.chdir(self.scratch)
+        self.shell = prepare(str(self.confinement.modules))
+
+    def load(self, modules: list[str]) -> None:
+        self.clear_scratch()  # A module may read its working folder.
+        warm_up([f"import {module}" for module in modules])
+        gc.freeze()
 
     def fork(self, limits: Any, channel: int) -> int:
         if not self.running:
@@ -39,18 +57,18 @@ class Server:
 
     def become_child(self, limits: Limits, channel: int) -> NoReturn:
         os.dup2(1, 0)  # The control socket makes way for /dev/null.
-        os.chdir(self.scratch)
-        self.confinement.enter(limits)
-        os.closerange(3, channel)
-        os.closerange(channel + 1, 1024)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        del os.environ["XDG_CACHE_HOME"]
+        # Python would test the folder by writing to it, which is refused where there is no Landlock.
+        tempfile.tempdir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self.scratch)
+        self.confinement.enter(limits, keep=channel)
         os.write(channel, b"+")
         gc.enable()
-        Child(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
+        Child(self.shell, os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
 
-    def reap(self, pid: int) -> tuple[int, float, int]:
+    def reap(self, pid: int) -> int:
         self.running.remove(pid)
-        _, status, usage = os.wait4(pid, 0)
-        return os.waitstatus_to_exitcode(status), usage.ru_utime + usage.ru_stime, usage.ru_maxrss >> 10
+        return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
     def forget(self, pid: int) -> None:
         self.running.remove(pid)
@@ -60,14 +78,34 @@ class Server:
         """Nothing that one child wrote may reach the next."""
         while self.dying:
             os.waitpid(self.dying.pop(), 0)
-        links = {folder.name: folder for folder in self.confinement.folders}
-        found = {entry.name: entry.is_symlink() and Path(entry.path).readlink() for entry in os.scandir(self.scratch)}
-        if found != links:
-            if found:  # Unlike rmtree, these cope with any depth and any permissions.
-                subprocess.run(["chmod", "-R", "u+rwx", self.scratch], check=False)
-                subprocess.run(["find", self.scratch, "-mindepth", "1", "-delete"], check=True)
-            for name, folder in links.items():
-                (self.scratch / name).symlink_to(folder)
+        if self._is_as_laid_out():
+            return
+        if any(self.scratch.iterdir()):  # Unlike rmtree, these cope with any depth and any permissions.
+            subprocess.run(["chmod", "-R", "u+rwx", self.scratch], check=False)
+            subprocess.run(["find", self.scratch, "-mindepth", "1", "-delete"], check=True)
+        for name, target in self.layout.items():
+            if target:
+                Path(name).symlink_to(target)
+            else:
+                Path(name).mkdir()
+                Path(name).chmod(0o755)
+
+    def _is_as_laid_out(self) -> bool:
+        folders, found = [str(self.scratch)], 0
+        with suppress(OSError):
+            for entry in (entry for folder in folders for entry in os.scandir(folder)):
+                if entry.is_symlink() and self.layout.get(entry.path) == os.readlink(entry.path):  # noqa: PTH115
+                    found += 1
+                elif (
+                    self.layout.get(entry.path) == ""
+                    and entry.stat(follow_symlinks=False).st_mode & 0o170777 == 0o40755
+                ):
+                    found += 1
+                    folders.append(entry.path)
+                else:
+                    return False
+            return found == len(self.layout)
+        return False
 
     def close(self) -> None:
         for pid in list(self.running):
@@ -83,14 +121,14 @@ def main() -> None:
     setup = Setup(*marshal.loads(control.recv(2**17)))
     try:
         server = Server(setup)
-        problem = warm_up(str(server.confinement.modules), setup.imports)
+        problem = warm_up(setup.imports)
         server.confinement.prove()
     except Unconfinable as error:
-        control.send(marshal.dumps((False, str(error))))
+        control.send(marshal.dumps((False, str(error), 0)))
         return
     gc.freeze()  # A collection in a child would touch, and so copy, every page that it shares with us.
     with suppress(ConnectionError):
-        control.send(marshal.dumps((True, problem)))
+        control.send(marshal.dumps((True, problem, list(server.layout.values()).count(""))))
         while (message := socket.recv_fds(control, 2**16, 1))[0]:
             action, argument = marshal.loads(message[0])
             control.send(marshal.dumps(getattr(server, action)(argument, *message[1])))

@@ -1,117 +1,94 @@
-"""The grader's side of the conversation with one child, under a watchdog."""
+"""The grader's side of the conversation with one child."""
 
 import signal
-import threading
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Iterator
+from typing import Self
 
 import msgspec
 
-from ..core.key import Raised, Seen
-from ..core.plain import unpack
+from ..core.files import Files
+from ..core.observation import Observation
+from ..core.outcome import Cause, Outcome
 from ..core.settings import Limits
 from . import wire
-from .base import Ending, Sandbox
+from .base import Killed, Sandbox
+from .watchdog import Watchdog
 
-TICK = 0.05
-PATIENCE = 6  # However busy the machine seems, a child gets at most this many times its wall limit.
-GARBLED = "it sent a reply that cannot be read"
+GARBLED = Outcome(Cause.GARBLED, detail="it sent a reply that cannot be read")
+FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")  # A confined child cannot send signals, even to itself.
 
-Helper = Callable[[str, msgspec.Raw], Seen]
 _decoder = msgspec.msgpack.Decoder(wire.FromChild)
 
 
 class Stopped(Exception):
-    """The child gave no reply. The text says why, and holds nothing that the child wrote."""
+    """The child gave no reply. The outcome holds nothing that the child wrote."""
+
+    def __init__(self, outcome: Outcome) -> None:
+        super().__init__(outcome.detail)
+        self.outcome = outcome
 
 
 class Session:
-    def __init__(self, sandbox: Sandbox, limits: Limits, helper: Helper | None = None) -> None:
-        self.limits, self.helper = limits, helper
-        self.running: int | None = None  # The student's statement that the child is defining.
-        self.helped: set[str] = set()
-        self._process = sandbox.start(limits)
-        self._cause = ""
-        self._ended = threading.Event()
-        self._watchdog = threading.Thread(target=self._watch, daemon=True)
-        self._watchdog.start()
+    def __init__(self, sandbox: Sandbox, limits: Limits, files: Files, total_seconds: float) -> None:
+        """`files` are put in the child's folder."""
+        self.limits = limits
+        self._process = sandbox.start(limits, files)
+        self.watchdog = Watchdog(self._process, limits, total_seconds)
+        self._is_over = False
 
-    def define(self, job: wire.Job) -> dict[int, Raised]:
-        reply = self._exchange(job)
-        if not isinstance(reply, wire.Ready):
-            raise self._stop(GARBLED)
-        self.running = None
-        return reply.failures
-
-    def ask(self, question: wire.Ask) -> list[Seen]:
-        reply = self._exchange(question)
-        if not isinstance(reply, wire.Answer) or len(reply.seen) != len(question.inputs):
-            raise self._stop(GARBLED)
-        return reply.seen
-
-    def _exchange(self, message: wire.ToChild) -> wire.FromChild:
-        if self._ended.is_set():
-            raise Stopped(self._cause)
+    def perform(self, steps: list[wire.Step]) -> Iterator[list[Observation]]:
+        """Yield each step's observations as they come."""
         try:
-            wire.send(self._process.writer, message)
-            while True:
-                reply: wire.FromChild = _decoder.decode(wire.receive(self._process.reader, self.limits.reply_mb << 20))
-                if isinstance(reply, wire.Running) and isinstance(message, wire.Job):
-                    self.running = reply.statement
-                elif isinstance(reply, wire.HelperCall) and self.helper:
-                    wire.send(self._process.writer, wire.HelperReply(self.helper(reply.name, reply.inputs)))
-                    self.helped.add(reply.name)
-                else:
-                    return reply
+            self.watchdog.allow(steps[0].seconds)
+            wire.send(self._process.writer, steps)
+            for step in steps:
+                yield self._receive(step)
         except (EOFError, OSError):
-            raise self._stop("") from None
+            raise self._stop(None) from None
         except OverflowError:
-            raise self._stop(f"its reply is over the size limit of {self.limits.reply_mb} MB") from None
+            detail = f"its reply is over the size limit of {self.limits.reply_mb} MB"
+            raise self._stop(Outcome(Cause.OVER_LIMIT, detail=detail)) from None
         except (ValueError, msgspec.DecodeError, RecursionError):
             raise self._stop(GARBLED) from None
 
-    def _watch(self) -> None:
-        waited = elapsed = 0.0
-        while not self._ended.wait(TICK):
-            elapsed += TICK
-            waited += 0 if self._process.waits_for_cpu() else TICK
-            late = max(waited, elapsed / PATIENCE) > self.limits.wall_seconds
-            cause = f"it ran out of time after {self.limits.wall_seconds:g} s" if late else self._process.excess()
-            if cause:
-                self._cause = cause
-                self._process.kill()
-                return
+    def check_usage(self) -> None:
+        """The watchdog looks only now and then, and a grade must not depend on when."""
+        if excess := self._process.excess():
+            raise self._stop(Outcome(Cause.OVER_LIMIT, detail=excess))
 
-    def _stop(self, cause: str) -> Stopped:
-        status, out_of_cpu, peak_mb = self._end(reusable=False)
-        if out_of_cpu:
-            guess = "Is there an endless loop" + ", or memory that keeps growing" * (
-                peak_mb > self.limits.memory_mb / 8
-            )
-            ending = f"it ran out of time after {self.limits.cpu_seconds} s of computing. {guess}?"
-        elif -status in set(signal.Signals):
-            ending = f"Python crashed ({signal.Signals(-status).name})"
-        else:
-            ending = "it ended the Python process"
-        self._cause = self._cause or cause or ending
-        return Stopped(self._cause)
+    def _receive(self, step: wire.Step) -> list[Observation]:
+        observations: list[Observation] = []
+        room = self.limits.reply_mb << 20
+        for _ in step.inputs if isinstance(step, wire.Call) else [step]:
+            self.watchdog.allow(step.seconds)
+            while True:
+                message = wire.receive(self._process.reader, room)
+                if isinstance(reply := _decoder.decode(message), wire.Reply):
+                    break
+                self.watchdog.excuse(reply.loading_seconds)
+            room -= len(message)
+            observations.append(reply.observation)
+        return observations
 
-    def _end(self, reusable: bool) -> Ending:
-        self._ended.set()
-        self._watchdog.join()
-        return self._process.finish(reusable and not self._cause)
+    def _stop(self, outcome: Outcome | None) -> Stopped | Killed:
+        status = self._end(reusable=False)
+        if known := self.watchdog.verdict or outcome:
+            return Stopped(known)
+        if -status not in set(signal.Signals):
+            return Stopped(Outcome(Cause.CRASHED, detail="it ended the Python process"))
+        name = signal.Signals(-status).name
+        if name in FROM_OUTSIDE:
+            return Killed(f"the process that ran the notebook was killed from outside ({name})")
+        return Stopped(Outcome(Cause.CRASHED, detail=f"Python crashed ({name})"))
+
+    def _end(self, reusable: bool) -> int:
+        self._is_over = True
+        self.watchdog.end()
+        return self._process.finish(reusable and not self.watchdog.verdict)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, error: object, *_: object) -> None:
-        if not self._ended.is_set():
+        if not self._is_over:
             self._end(reusable=error is None)
-
-
-def value_of(seen: Seen) -> Any:
-    """Decode a child's value, whatever bytes it sent."""
-    try:
-        return unpack(seen.value)
-    except (ValueError, TypeError, OverflowError, MemoryError, RecursionError, msgspec.DecodeError):
-        raise Stopped(GARBLED) from None

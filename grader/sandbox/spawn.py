@@ -5,12 +5,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.errors import GradekitError
-from .base import OUT_OF_TIME, Ending, Process, Sandbox, child_environment, python_command
+from .base import (
+    BUNDLE_SIGN,
+    Killed,
+    Process,
+    Sandbox,
+    child_environment,
+    one_core_environment,
+    python_command,
+    write_beside,
+)
 
 if TYPE_CHECKING:
     from ..core.settings import Limits
@@ -22,29 +32,43 @@ class SpawnedProcess(Process):
         self.scratch = tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True)
         for folder in sandbox.folders:
             shutil.copytree(folder, Path(self.scratch.name, folder.name))
+        Path(self.scratch.name, BUNDLE_SIGN).touch()
+        self.untouched = self._listing()
+        inherited = os.environ if sandbox.own_code else dict.fromkeys(("USERPROFILE", "TMPDIR"), self.scratch.name)
         self.popen = subprocess.Popen(
             python_command(f"{__package__}.spawned", str(sandbox.modules)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self.scratch.name,
-            env=child_environment(os.environ if sandbox.own_code else {"USERPROFILE": self.scratch.name}),
+            env=child_environment({**inherited, **one_core_environment()}),
             start_new_session=True,
         )
         assert self.popen.stdin and self.popen.stdout
         self.pid, self.reader, self.writer = self.popen.pid, self.popen.stdout, self.popen.stdin
         self.greeted = False
 
+    def _listing(self) -> set[tuple[Path, int]]:
+        return {(path, path.lstat().st_mtime_ns) for path in Path(self.scratch.name).rglob("*")}
+
     def greet(self, limits: "Limits") -> None:
         """Wait until it is up, so that a fault of ours cannot pass for the student's."""
-        if not self.greeted:
-            with suppress(OSError):
-                self.writer.write(f"{limits.memory_mb} {self.sandbox.imports!r}\n".encode())
-                self.writer.flush()
-            if (greeting := self.reader.readline().decode().strip()) != "ready":
-                self.finish(reusable=False)
-                raise GradekitError(f"cannot start the process that runs the answers: {greeting or 'it ended'}")
-            self.greeted = True
+        import msgspec
+
+        from . import wire
+
+        if self.greeted:
+            return
+        try:
+            wire.send(self.writer, [limits.memory_mb, self.sandbox.imports])
+            problem = msgspec.msgpack.decode(wire.receive(self.reader))
+        except (OSError, EOFError):
+            self.finish(reusable=False)
+            raise Killed("the process that runs the notebook ended as it started") from None
+        if problem:
+            self.finish(reusable=False)
+            raise GradekitError(f"cannot start the process that runs the notebook: {problem}")
+        self.greeted = True
 
     def kill(self) -> None:
         if sys.platform != "win32":  # Its own children could hold the pipe open.
@@ -52,19 +76,19 @@ class SpawnedProcess(Process):
                 os.killpg(self.pid, 9)
         self.popen.kill()
 
-    def finish(self, reusable: bool) -> Ending:
-        if reusable and self.sandbox.own_code:
+    def finish(self, reusable: bool) -> int:
+        if reusable and self.sandbox.own_code and self._listing() == self.untouched:
             self.sandbox.idle.append(self)
-            return Ending()
+            return 0
         self.kill()
         with suppress(OSError), self.reader, self.writer:
             self.popen.wait()
         self.scratch.cleanup()
-        return Ending(self.popen.returncode, self.popen.returncode == OUT_OF_TIME)
+        return self.popen.returncode
 
 
 class SpawnSandbox(Sandbox):
-    """With `own_code` there is nothing to hide from a child, so one serves for check after check."""
+    """With `own_code` there is nothing to hide from a child, so one serves again until it writes a file."""
 
     confined = False
 
@@ -73,11 +97,12 @@ class SpawnSandbox(Sandbox):
         self.own_code = own_code
         self.idle = [SpawnedProcess(self)]
 
-    def start(self, limits: "Limits") -> Process:
+    def start(self, limits: "Limits", files: Mapping[str, bytes]) -> Process:
         process = self.idle.pop() if self.idle else SpawnedProcess(self)
         if not self.own_code:
             self.idle.append(SpawnedProcess(self))
         process.greet(limits)
+        write_beside(Path(process.scratch.name), files)
         return process
 
     def close(self) -> None:

@@ -1,11 +1,13 @@
 """The system calls that a confined child may make. All others fail.
 
-Absent on purpose: sockets, fork, exec, signals, ptrace, chmod, links, shared memory, io_uring and namespaces.
+Absent on purpose: sockets but for a connected pair, fork, exec, signals, ptrace, chmod, links, shared memory,
+io_uring, namespaces, and flock, which could lock a data file against another student.
 """
 
 import errno
 import fcntl
 import os
+import socket
 import termios
 
 ALWAYS = """
@@ -16,10 +18,12 @@ ALWAYS = """
     poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait nanosleep clock_nanosleep sched_yield
     clock_gettime clock_getres gettimeofday time times getrusage getrlimit getrandom uname sysinfo sched_getaffinity
     getpid getppid gettid getuid geteuid getgid getegid exit exit_group
+    eventfd2 recvfrom getsockname alarm setitimer getitimer
 """.split()  # noqa: SIM905
 WRITING = ("mkdir", "mkdirat", "rmdir", "unlink", "unlinkat", "rename", "renameat", "renameat2", "ftruncate")
 CLONE_THREAD = 0x10000
 CLONE_FILES = 0x400
+SOCKET_TYPE = 0xF
 
 
 def syscall_filter(may_write: bool) -> bytes:
@@ -45,6 +49,11 @@ def syscall_filter(may_write: bool) -> bytes:
     every_bit = 2**64 - 1
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
         allow("fcntl", (1, every_bit, command))
+    for command in (fcntl.F_GETLK, fcntl.F_SETLK, fcntl.F_SETLKW):  # SQLite. A file that it only reads stays readable.
+        allow("fcntl", (1, every_bit, command))
+    # asyncio wakes its loop through a pair of sockets. These can reach no address.
+    allow("socketpair", (0, every_bit, socket.AF_UNIX), (1, SOCKET_TYPE, socket.SOCK_STREAM))
+    allow("sendto", (4, every_bit, 0))
     for command in (termios.TCGETS, termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO):
         allow("ioctl", (1, every_bit, command))
     allow("prlimit64", (0, every_bit, 0), (2, every_bit, 0))  # To read its own limits.

@@ -1,64 +1,75 @@
-"""The messages between the grader and a child, and how they are framed."""
+"""The messages between the grader and a child, and how they are framed.
+
+The grader sends a list of steps. The child answers each with an Observation, and a Call with one for each input.
+"""
 
 from typing import IO
 
 import msgspec
 from msgspec import Raw, Struct
 
-from ..core.key import Raised, Seen
+from ..core.key import Watch
+from ..core.observation import Observation
 
 
-class Code(Struct, array_like=True):
-    marshalled: bytes
-    provided: bool  # Whether the protected names that it binds are the ones to keep.
+class Begin(Struct, tag=True):
+    """Start a new notebook."""
 
-
-class Job(Struct, tag=True):
-    """Define a notebook's names, in a new namespace."""
-
-    statements: list[Code]
-    protected: list[str]
-    stand_ins: list[str]  # Functions whose calls go to the grader.
-    set_aside: list[str]  # Methods that are to do nothing.
+    sources: dict[str, str]  # By file name, for code that inspects its own source.
     probes: bytes
-    cpu_seconds: int
+    seconds: float
 
 
-class Ask(Struct, tag=True):
-    """Run a probe on each input."""
+class Run(Struct, tag=True):
+    """Run one top-level statement."""
+
+    code: bytes
+    seconds: float
+    code_without_hints: bytes = b""
+    cell: int = 0  # The student's cell, or 0 for the assignment's own code, which an error above it does not stop.
+    unreached: bool = False
+    writes: list[str] = []
+    pins: list[str] = []  # Names that keep the values which it gives them, whatever runs later.
+    record: bool = False  # Whether to report the names that it binds.
+
+
+class Graft(Struct, tag=True):
+    """Put methods into a class of the notebook."""
+
+    owner: str
+    names: list[str]
+    code: bytes
+    seconds: float
+    stands_in: bool = False  # Then it is done again after each statement.
+
+
+class Call(Struct, tag=True):
+    """Run a probe on each input. `seconds` is for each."""
 
     probe: str
-    answer: str
+    owner: str
     inputs: list[Raw]
+    seconds: float
+    watch: Watch = Watch.RESULT
     seed: int = 0
+    rounds_up: bool = False  # Lets the build see how much of a result is rounding.
 
 
-class HelperReply(Struct, tag=True):
-    seen: Seen
+class Pulse(Struct, tag=True):
+    """Sent during a long step: the CPU time that has just gone on loading a library, or compiling."""
+
+    loading_seconds: float
 
 
-class Running(Struct, tag=True):
-    statement: int
+class Reply(Struct, tag=True):
+    observation: Observation
 
 
-class Ready(Struct, tag=True):
-    failures: dict[int, Raised]
+Step = Begin | Run | Graft | Call
+FromChild = Pulse | Reply
 
 
-class HelperCall(Struct, tag=True):
-    name: str
-    inputs: Raw
-
-
-class Answer(Struct, tag=True):
-    seen: list[Seen]
-
-
-ToChild = Job | Ask | HelperReply
-FromChild = Running | Ready | HelperCall | Answer
-
-
-def send(pipe: IO[bytes], message: ToChild | FromChild) -> None:
+def send(pipe: IO[bytes], message: object) -> None:
     body = msgspec.msgpack.encode(message)
     pipe.write(len(body).to_bytes(8) + body)
     pipe.flush()

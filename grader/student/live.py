@@ -2,66 +2,100 @@
 
 import linecache
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from types import CodeType
 from typing import Any
 
-from ..core.key import CheckKey, PublicKey, Raised
-from ..core.plain import unpack
-from ..grading.verdict import public_failure
-from ..sandbox.observe import Namespace, observe
+from ..core.observation import Observation, Raised
+from ..core.outcome import Cause, Outcome
+from ..core.values import unpack
+from ..grading.words import explain
+from ..notebook.dependencies import reached_from
+from ..notebook.lesson import Lesson
+from ..questions.call import CallQuestion, call_questions
+from ..sandbox.probing import Namespace, observe
+from .provided import provided_code
 from .selfcheck import FURTHER_INPUTS, public_key
+
+NOTEBOOK_FILES = ("ipykernel_", "<ipython-input")
 
 
 def check(name: str) -> None:
     """Try an answer on the public examples, and show a pass, or the first difference and a hint."""
-    key, namespace = public_key(), sys._getframe(1).f_globals
-    wanted = _find(key, name)
-    if not (problem := _problem(key, wanted, namespace)):
-        print(f"✓ {name} passes all {len(wanted.public)} public examples.\n{FURTHER_INPUTS}")
+    question, namespace = _find(name), sys._getframe(1).f_globals
+    outcome = _outcome(question, namespace)
+    if outcome.passed:
+        print(f"✓ {name} passes all {len(question.check.public)} public examples.\n{FURTHER_INPUTS}")
         return
-    for helper in key.checks[: key.checks.index(wanted)]:
-        if helper.answer in _names_used(wanted, namespace) and _problem(key, helper, namespace):
-            problem = f"It calls `{helper.answer}`, which does not pass yet. Mend that first."
-            break
-    print(f"✗ {name}\n{problem}")
+    if not question.is_unwritten(outcome) and (helpers := _failing_helpers(question, namespace)):
+        outcome = Outcome(Cause.BLOCKED, helpers=helpers)
+    print(f"✗ {name}\n{explain(question.check, outcome, _locate)}")
+    if outcome.raised and outcome.raised.undefined in question.needs:
+        print("Run the cells above.")
+    if outcome.mistake:
+        print(f"Hint: {outcome.mistake.hint}")
 
 
 def example(name: str, number: int = 1) -> tuple[dict[str, Any], dict[str, Any]]:
     """The inputs of a public example, and what a right answer gives."""
-    found = _find(public_key(), name).public[number - 1]
+    found = _find(name).check.public[number - 1]
     return unpack(found.inputs), unpack(found.expected)
 
 
-def _find(key: PublicKey, name: str) -> CheckKey:
-    checks = {check.id: check for check in key.checks}
-    if name not in checks:
-        raise ValueError(f"there is no check {name!r}; the checks are {', '.join(checks)}")
-    return checks[name]
-
-
-def _code(answer: str, namespace: Namespace) -> Any:
-    owner, _, method = answer.partition(".")
-    return getattr(getattr(namespace.get(owner), method, None) if method else namespace.get(owner), "__code__", None)
-
-
-def _names_used(check: CheckKey, namespace: Namespace) -> set[str]:
-    """By the answer, and by the methods beside it that it calls."""
-    owner = check.answer.rpartition(".")[0]
-    names = set(getattr(_code(check.answer, namespace), "co_names", ()))
-    return names.union(*(getattr(_code(f"{owner}.{name}", namespace), "co_names", ()) for name in names))
-
-
-def _problem(key: PublicKey, check: CheckKey, namespace: Namespace) -> str:
-    if missing := [name for name in check.needs if name not in namespace]:
-        return f"`{missing[0]}` is not defined yet. Run the cells above."
+@cache
+def _assignment() -> tuple[Lesson, list[CallQuestion], Namespace]:
+    key = public_key()
     probes: Namespace = {}
     exec(compile(key.probes, "probes", "exec"), probes)
-    seen = [observe(probes.get(check.probe), check.answer, namespace, example.inputs) for example in check.public]
-    cell = getattr(_code(check.answer, namespace), "co_filename", None)
+    return Lesson(key.lesson, key.timings), call_questions(key, None), probes
 
-    def locate(raised: Raised) -> str:
-        lines = [f"\nIn line {n}: {linecache.getline(file, n).strip()}" for file, n in raised.frames if file == cell]
-        return "".join(lines[-1:])
 
-    if not (failure := public_failure(check, seen, locate)):
-        return ""
-    return failure.message + (f"\nHint: {failure.mistake.hint}" if failure.mistake else "")
+def _find(name: str) -> CallQuestion:
+    questions = {question.id: question for question in _assignment()[1]}
+    if name not in questions:
+        raise ValueError(f"there is no check {name!r}; the checks are {', '.join(questions)}")
+    return questions[name]
+
+
+def _outcome(question: CallQuestion, namespace: Namespace) -> Outcome:
+    lesson, _, probes = _assignment()
+
+    def observations() -> list[Observation]:
+        assert question.public
+        return list(observe(question.public, probes, namespace))
+
+    with provided_code(lesson, question.position, namespace):
+        found = observations()
+        if any(one.raised and one.raised.kind == "RuntimeError" for one in found):
+            # Jupyter's event loop is running in this thread, so asynchronous code needs another.
+            with ThreadPoolExecutor(1) as pool:
+                found = pool.submit(observations).result()
+    return question.judge(found, hidden=False)
+
+
+def _locate(raised: Raised) -> str:
+    own = [frame for frame in raised.frames if any(sign in frame.file for sign in NOTEBOOK_FILES)]
+    return "".join(f"\nIn line {frame.line}: {linecache.getline(frame.file, frame.line).strip()}" for frame in own[-1:])
+
+
+def _failing_helpers(question: CallQuestion, namespace: Namespace) -> tuple[str, ...]:
+    lesson, questions, probes = _assignment()
+    classes = [vars(namespace[owner]) for owner in lesson.owners if isinstance(namespace.get(owner), type)]
+
+    def mentions(name: str) -> Iterator[str]:
+        for function in (scope.get(name) for scope in (namespace, probes, *classes)):
+            yield from _names_in(getattr(getattr(function, "__wrapped__", function), "__code__", None))
+
+    reached = reached_from([question.check.probe, question.answer.short_name], mentions)
+    helpers = [q for q in questions if q.answer != question.answer and q.answer.short_name in reached]
+    earlier = [helper for helper in helpers if helper.position <= question.position]
+    return tuple(dict.fromkeys(helper.check.answer for helper in earlier if not _outcome(helper, namespace).passed))
+
+
+def _names_in(code: object) -> Iterator[str]:
+    if isinstance(code, CodeType):
+        yield from code.co_names
+        for constant in code.co_consts:
+            yield from _names_in(constant)

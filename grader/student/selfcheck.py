@@ -1,11 +1,13 @@
 """`python selfcheck.py`: checks the saved notebook and results, and packs them."""
 
 import argparse
+import re
 import sys
+import tempfile
 from pathlib import Path
 
 from ..core.errors import GradekitError
-from ..core.files import read_folder, write_file, zipped
+from ..core.files import Files, read_folder, write_file, write_folder, zipped
 from ..core.key import PublicKey, decode_stored
 from ..core.layout import PUBLIC_KEY
 from ..core.report import UNTRACED, Report, indented, score_line
@@ -42,33 +44,58 @@ def main() -> None:
         if arguments.pack:
             pack_results()
         files = [file for file in (arguments.notebook, BUNDLE / "results.zip") if file.is_file()]
-        report = _check(files)
+        report, modules = _check(files)
     except GradekitError as error:
         parser.exit(2, f"selfcheck: {error}\n")
     if arguments.pack:
-        write_file(BUNDLE / "submission.zip", zipped({file.name: file.read_bytes() for file in files}))
-        print(f"Wrote submission.zip, which holds {' and '.join(file.name for file in files)}.\n")
+        packed = {file.name: file.read_bytes() for file in files} | modules
+        write_file(BUNDLE / "submission.zip", zipped(packed))
+        print(f"Wrote submission.zip, which holds {', '.join(packed)}.\n")
     print(report.to_json() if arguments.json else _summary(report, arguments.pack))
     sys.exit(any(check.status != "passed" for check in report.checks))
 
 
-def _check(files: list[Path]) -> Report:
-    with SpawnSandbox(BUNDLE, [BUNDLE / "data", BUNDLE / "asserts"], own_code=True) as sandbox:
+def _check(files: list[Path]) -> tuple[Report, Files]:
+    """Return the student's own Python files too. The child is given what it would be given in grading."""
+    with (
+        tempfile.TemporaryDirectory(prefix="gradekit-") as support,
+        SpawnSandbox(Path(support), [BUNDLE / "data", BUNDLE / "asserts"], own_code=True) as sandbox,
+    ):
         # Imported only now, so that NumPy loads here and in the sandbox at the same time.
-        from ..grading.archive import read_paths
+        from ..core.archive import Upload, read_paths
         from ..grading.grader import Grader
         from ..grading.submission import Submission
 
         key = public_key()
-        return Grader(key, None, sandbox, BUNDLE / "data").grade(Submission(read_paths(files, key.limits.file_mb), key))
+        present = [name for name in key.lesson.support if (BUNDLE / name).is_file()]
+        write_folder(Path(support), {name: (BUNDLE / name).read_bytes() for name in present})
+        modules = _own_modules(files[0], key.lesson.support)
+        uploads = [*read_paths(files, key.limits.file_mb), *map(Upload, modules, modules.values())]
+        submission = Submission(uploads, key)
+        return Grader(key, None, sandbox, BUNDLE / "data").grade(submission), submission.modules
+
+
+def _own_modules(notebook: Path, support: list[str]) -> Files:
+    """The Python files beside the notebook, and those in each folder that it or they import from."""
+    folder = notebook.absolute().parent
+    paths = sorted(folder.glob("*.py"))
+    code = b"\n".join(path.read_bytes() for path in (notebook, *paths))
+    for name in sorted(set(re.findall(rb"\b(?:import|from) +(\w+)", code))):
+        paths += sorted((folder / name.decode()).rglob("*.py"))
+    files = {path.relative_to(folder).as_posix(): path for path in paths}
+    return {name: path.read_bytes() for name, path in files.items() if name not in support}
 
 
 def _summary(report: Report, packed: bool) -> str:
     lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
     lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}. {FURTHER_INPUTS}")
+    if public_key().results:
+        lines.append("Results are checked here for their form and their origin. Their ranges are for grading alone.")
     if UNTRACED in report.review:
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
+    lines += [f"Warning: {doubt}" for doubt in report.review if doubt != UNTRACED]
     failed = [check for check in report.checks if check.status != "passed"]
+    failed.sort(key=lambda check: check.status == "blocked")
     if not failed:
         step = "hand in submission.zip, or the files in it." if packed else "python selfcheck.py --pack, and hand in."
         return "\n".join([*lines, "", f"Next: {step}"])

@@ -19,8 +19,8 @@ def random_fit(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def replay(student: Any, run: int) -> dict[str, Any]:
-    """The start of the experiment, which the handed-in results must begin with."""
-    return {"losses": student.descend(10)}
+    """The start of the experiment. Grading also asks for a run that is in nobody's results, which starts elsewhere."""
+    return {"losses": student.descend(10, start=np.log(run))}
 
 
 checks = [

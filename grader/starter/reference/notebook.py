@@ -60,10 +60,10 @@ check("gradient")
 
 
 # %%
-def descend(steps):
+def descend(steps, start=0.0):
     """The loss before each step."""
     x, y = np.loadtxt("data/points.csv", delimiter=",", skiprows=1, unpack=True)
-    line, losses = np.zeros(2), []
+    line, losses = np.full(2, start), []
     for _ in range(steps):
         losses.append(np.mean((predict(x, *line) - y) ** 2))
         line -= 0.05 * np.ravel(gradient(x, y, *line))

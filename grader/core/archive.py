@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ..core.errors import GradekitError, Unreadable
-from ..core.files import is_litter
+from .errors import GradekitError, Unreadable
+from .files import is_litter
 
 MOST_ENTRIES = 10_000
 LITTER = "left behind by an operating system or Jupyter"

@@ -6,10 +6,10 @@ import math
 import numpy as np
 from numpy.lib import format as npy
 
+from ..core.archive import Upload, open_zip, read_entry, too_large
 from ..core.errors import Unreadable
 from ..core.settings import ResultArray, Results
-from .archive import Upload, open_zip, read_entry, too_large
-from .syntax import compiling
+from ..notebook.syntax import compiling
 
 Arrays = dict[str, np.ndarray]
 

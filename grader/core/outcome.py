@@ -1,0 +1,69 @@
+"""How an answer fared, before it is put into words."""
+
+import builtins
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from .compare import Difference
+from .key import KnownMistake
+from .observation import Raised
+
+
+class Cause(Enum):
+    RIGHT = auto()
+    ABSENT = auto()  # The notebook does not define it.
+    UNWRITTEN = auto()
+    RAISED = auto()
+    DIFFERENT = auto()
+    ALTERED = auto()  # It changed an argument.
+    OUT_OF_TIME = auto()
+    OVER_LIMIT = auto()
+    CRASHED = auto()
+    GARBLED = auto()
+    BLOCKED = auto()  # Only in a self-check: it calls an answer that fails.
+
+
+STOPS = (Cause.OUT_OF_TIME, Cause.OVER_LIMIT, Cause.CRASHED, Cause.GARBLED)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cause: Cause
+    example: str = ""  # The label of the public example. Empty on a hidden input.
+    detail: str = ""  # Our own text: the limit that was passed, or the name of an argument.
+    difference: Difference | None = None
+    raised: Raised | None = None
+    mistake: KnownMistake | None = None
+    hidden: bool = False
+    digest: str = ""  # Of what was observed, so that two attempts can be told apart without showing either.
+    helpers: tuple[str, ...] = ()  # The failed answers that it calls. Right ones stood in, unless it is BLOCKED.
+
+    @property
+    def passed(self) -> bool:
+        return self.cause is Cause.RIGHT
+
+    @property
+    def stopped(self) -> bool:
+        return self.cause in STOPS
+
+    @property
+    def never_ran(self) -> bool:
+        does_not_compile = self.raised is not None and issubclass(exception_class(self.raised), SyntaxError)
+        return does_not_compile or self.cause in (Cause.ABSENT, Cause.UNWRITTEN)
+
+    def sealed(self) -> "Outcome":
+        """With no text or value of the child's, for a child that has seen hidden inputs or a right helper."""
+        raised, difference = self.raised, self.difference
+        if raised:  # Its frames only ever select a line of the student's own notebook.
+            raised = Raised(exception_class(raised).__name__, frames=raised.frames, obstacle=raised.obstacle)
+        if difference:  # Its path follows the expected value.
+            difference = difference._replace(text=f" holds a wrong {difference.kind}")
+        return replace(self, raised=raised, difference=difference)
+
+
+RIGHT = Outcome(Cause.RIGHT)
+
+
+def exception_class(raised: Raised) -> type[BaseException]:
+    kind = vars(builtins).get(raised.kind)
+    return kind if isinstance(kind, type) and issubclass(kind, BaseException) else Exception

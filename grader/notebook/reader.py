@@ -1,0 +1,80 @@
+"""Turns a cell into statements."""
+
+import ast
+from contextlib import suppress
+from typing import NamedTuple
+
+from .mending import DEFINITION, mended
+from .statements import Statement, magic_arguments
+from .syntax import PARSE_ERRORS, Translator, as_syntax_error, error_in, parse
+
+DEEPEST_MAGIC = 3
+
+
+class Reading(NamedTuple):
+    statements: list[Statement]
+    error: SyntaxError | None = None  # If there is one, the statements are those that could be saved.
+
+
+def read_cell(source: str, filename: str, number: int, translator: Translator) -> Reading:
+    python = translator.python_of(source)
+    try:
+        nodes = parse(python).body
+    except PARSE_ERRORS as error:
+        return Reading(_saved(python, filename, number, translator), as_syntax_error(error))
+    statements: list[Statement] = []
+    magic_error = None
+    for node in nodes:
+        magic_error = _mend_magic(node, translator) or magic_error
+        try:
+            statements += _compiled_statements(node, filename, number, translator)
+        except PARSE_ERRORS as error:  # Jupyter runs the statements before this one.
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            rest = "\n" * (first - 1) + "\n".join(python.split("\n")[first - 1 :])
+            return Reading(statements + _saved(rest, filename, number, translator), as_syntax_error(error))
+    return Reading(statements, magic_error)
+
+
+def _saved(python: str, filename: str, number: int, translator: Translator) -> list[Statement]:
+    statements: list[Statement] = []
+    with suppress(*PARSE_ERRORS):
+        for node in parse(mended(python)).body:
+            with suppress(*PARSE_ERRORS):
+                statements += _compiled_statements(node, filename, number, translator)
+    for statement in statements:
+        statement.unreached = True
+    return statements
+
+
+def _compiled_statements(node: ast.stmt, filename: str, number: int, translator: Translator) -> list[Statement]:
+    if isinstance(node, ast.Import):  # One missing library must not take the others on its line with it.
+        statements = [Statement(ast.copy_location(ast.Import([name]), node), filename, number) for name in node.names]
+    else:
+        statements = [Statement(node, filename, number, _inside_magic(node, translator))]
+    return [statement for statement in statements if statement.marshalled]
+
+
+def _inside_magic(node: ast.stmt, translator: Translator, depth: int = 0) -> list[ast.stmt]:
+    """The Python in a magic's body or line, if it holds any, numbered as in the cell."""
+    arguments = magic_arguments(node)
+    if not arguments or depth == DEEPEST_MAGIC:
+        return []
+    first_line = node.lineno + 1 if len(arguments) == 3 else node.lineno
+    try:
+        nodes = parse("\n" * (first_line - 1) + translator.python_of(arguments[-1])).body
+    except PARSE_ERRORS:
+        return []
+    return [part for inner in nodes for part in _inside_magic(inner, translator, depth + 1) or [inner]]
+
+
+def _mend_magic(node: ast.stmt, translator: Translator) -> SyntaxError | None:
+    """A cell magic whose body holds definitions is given those that compile."""
+    arguments = magic_arguments(node)
+    if len(arguments) != 3 or not DEFINITION.search(arguments[2]) or "." in arguments[1]:  # A file is written as it is.
+        return None
+    body = translator.python_of(arguments[2])
+    if not (error := error_in(body)):
+        return None
+    node.value.args[2].value = mended(body, stubs=False)  # type: ignore[attr-defined]
+    error.lineno = node.lineno + (error.lineno or 1)
+    return error

@@ -1,0 +1,116 @@
+"""Runs a notebook's statements as Jupyter's "Restart and run all" would, with errors allowed."""
+
+import builtins
+import linecache
+import marshal
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from ..core.observation import Observation, Obstacle, Raised
+from .grafting import graft
+from .probing import Namespace, describe, observe, seed_generators, wait_for
+from .shell import Shell
+from .wire import Begin, Call, Graft, Run, Step
+
+ABSENT = object()
+
+
+def execute(step: Run, namespace: Namespace) -> None:
+    try:
+        coroutine = eval(marshal.loads(step.code), namespace)
+    except NameError:
+        if not step.code_without_hints:
+            raise
+        coroutine = eval(marshal.loads(step.code_without_hints), namespace)
+    if coroutine:
+        wait_for(coroutine)
+
+
+class Kernel:
+    def __init__(self, shell: Shell) -> None:
+        self.shell = shell
+        self.namespace: Namespace = shell.user_ns
+        self.folder = os.getcwd()  # noqa: PTH109
+        self._forget()
+
+    def _forget(self) -> None:
+        self.probes: Namespace = {"__name__": "probes"}
+        self.pinned: Namespace = {}
+        self.stand_ins: list[tuple[Graft, dict[str, Any]]] = []
+        self.failed_cell = -1
+        self.salvaged: set[str] = set()
+
+    def perform(self, step: Step) -> Iterator[Observation]:
+        if isinstance(step, Call):
+            yield from observe(step, self.probes, self.namespace)
+            return
+        started = time.perf_counter()
+        try:
+            observation = self._run(step) if isinstance(step, Run) else self._prepare(step)
+        except BaseException as error:
+            observation = Observation(raised=describe(error))
+        observation.seconds = time.perf_counter() - started
+        yield observation
+
+    def _prepare(self, step: Begin | Graft) -> Observation:
+        if isinstance(step, Begin):
+            self._begin(step)
+        elif step.stands_in:
+            self.stand_ins.append((step, {}))
+        else:
+            graft(step, self.namespace)
+        return Observation()
+
+    def _begin(self, step: Begin) -> None:
+        self._forget()
+        self.shell.clear()
+        os.chdir(self.folder)
+        # Last, so that no file of the student's can take the place of a library or a support module.
+        sys.path += [entry for entry in ("", self.folder) if entry not in sys.path]
+        for name, source in step.sources.items():
+            linecache.cache[name] = (len(source), None, f"{source}\n".splitlines(keepends=True), name)
+        seed_generators(0)
+        exec(marshal.loads(step.probes), self.probes)
+
+    def _run(self, step: Run) -> Observation:
+        if (step.unreached or step.cell == self.failed_cell) and not self._may_salvage(step):
+            return Observation()
+        before = dict(self.namespace) if step.record else {name: self.namespace.get(name, ABSENT) for name in step.pins}
+        sys.path_importer_cache.pop(self.folder, None)  # Its listing may miss a module that was written a moment ago.
+        self.shell.refused_a_command = False
+        observation = Observation()
+        try:
+            execute(step, self.namespace)
+        except BaseException as error:
+            observation.raised = describe(error)
+            self.failed_cell = step.cell or self.failed_cell
+        if self.shell.refused_a_command and not observation.raised:
+            observation.raised = Raised("PermissionError", "shell commands do not run here", obstacle=Obstacle.REFUSED)
+        if step.record:
+            observation.bound = [n for n, value in self.namespace.items() if value is not before.get(n, ABSENT)]
+        for name in step.pins:
+            if name in self.namespace and (not observation.raised or self.namespace[name] is not before.get(name)):
+                self.pinned[name] = self.namespace[name]
+        self._restore()
+        return observation
+
+    def _may_salvage(self, step: Run) -> bool:
+        """Jupyter would not reach this statement. It runs all the same if it only adds new names."""
+        known = [name for name in step.writes if name in self.namespace or hasattr(builtins, name)]
+        if not step.writes or not self.salvaged.issuperset(known):
+            return False
+        self.salvaged.update(step.writes)
+        return True
+
+    def _restore(self) -> None:
+        """Put back the provided code and the stand-ins, whatever the statement did to them."""
+        self.namespace.update(self.pinned)
+        for step, methods in self.stand_ins:
+            members = getattr(self.namespace.get(step.owner), "__dict__", {})
+            if not methods or any(members.get(name) is not method for name, method in methods.items()):
+                with suppress(Exception):  # What its decorators need may be defined further down.
+                    methods.update(graft(step, self.namespace))
