@@ -1,9 +1,12 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from kit import run
+from small import cubes
 
 settings.register_profile(
     "quick", derandomize=True, database=None, deadline=None, max_examples=25, suppress_health_check=list(HealthCheck)
@@ -33,3 +36,18 @@ def released(tmp_path_factory):
 @pytest.fixture
 def bundle(released, tmp_path):
     return shutil.copytree(released, tmp_path / "bundle")
+
+
+@pytest.fixture(scope="session")
+def cube(tmp_path_factory):
+    """An assignment with one function, worth one point."""
+    return cubes(
+        tmp_path_factory.mktemp("cube"), files={"data/three.txt": "3", "student_template/units.py": "CM = 100"}
+    )
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache/uv"))
+    os.environ.setdefault("PIP_CACHE_DIR", str(Path.home() / ".cache/pip"))

@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from grader.core.plain import unpack
 
 from grader.core.assignment import Assignment
+from grader.core.values import unpack
 from kit import (
     ANSWERS,
     BLANK,
@@ -101,7 +101,11 @@ WRONG = {
     "an exception": (notebook((SGD_STEP, "layer[name] += rate")), "sgd", "line 9: layer[name] += rate"),
     "weights altered": (notebook(in_get_value("weights[1]['b'] += 1")), "get_value", "changes its argument `weights`"),
     "g altered": (notebook((SGD_STEP, f"{SGD_STEP}; direction[name] *= 0")), "sgd", "changes its argument"),
-    "right on small inputs only": (notebook(in_get_value("v = v * (s.size in (5, 6, 8))")), "get_value", ""),
+    "right on small inputs only": (
+        notebook(in_get_value("v = v * (s.size in (5, 6, 8))")),
+        "get_value",
+        "on a hidden input",
+    ),
     "an object that equals all": (
         notebook(in_get_value("v = type('All', (), {'__eq__': lambda *_: True})()")),
         "get_value",

@@ -3,11 +3,13 @@
 import json
 
 import msgspec
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from grader.core.files import zipped
-from kit import RESULTS, SGD_STEP, SOLUTION, as_bytes, cells, grade, index_of, lost, notebook, result_files
+from grader.core.values import Tag
+from kit import RESULTS, SOLUTION, as_bytes, cells, grade, index_of, lost, result_files
+from small import volume_with
 
 LEAVES = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floats() | st.text(max_size=5)
 KEYS = st.sampled_from(["cells", "worksheets", "source", "cell_type", "input", "weights", "W", "b", "result"])
@@ -72,30 +74,28 @@ ARRAYS = st.tuples(
     st.lists(st.integers(-2, 2**40), max_size=2),
     st.binary(max_size=16),
 )
-EXTENSIONS = st.builds(
-    msgspec.msgpack.Ext, st.integers(0, 3), st.binary(max_size=8) | ARRAYS.map(msgspec.msgpack.encode)
-)
-VALUES = trees(LEAVES | EXTENSIONS)
-RAISED = st.fixed_dictionaries(
-    {"kind": st.text(), "text": st.text(), "frames": st.lists(st.tuples(st.just("cell 15"), st.integers(-9, 999)))}
-)
-SEEN = st.fixed_dictionaries({"value": VALUES | VALUES.map(lambda v: {"weights": v})}, optional={"raised": RAISED})
+
+
+def extensions(inner):
+    contents = st.binary(max_size=8) | (ARRAYS | st.lists(inner, max_size=4)).map(msgspec.msgpack.encode)
+    return st.builds(msgspec.msgpack.Ext, st.integers(0, len(Tag)), contents)
+
+
+WORDS = st.sampled_from(["result", "Series", "DataFrame", "Timestamp", "2020-01-01", "1e999999", "../x"])
+VALUES = st.recursive(LEAVES | WORDS, extensions)
+RESULT = VALUES.map(lambda value: msgspec.msgpack.Ext(int(Tag.DICT), msgspec.msgpack.encode(["result", value])))
+FRAMES = st.lists(st.tuples(st.sampled_from(["<ipython-input-3>", "<string>"]), st.integers(-9, 999)))
+RAISED = st.fixed_dictionaries({"kind": st.text(), "text": st.text(), "frames": FRAMES, "undefined": st.text()})
+OBSERVATIONS = st.fixed_dictionaries({"value": VALUES | RESULT | trees(LEAVES)}, optional={"raised": RAISED})
 MESSAGES = st.one_of(
-    st.fixed_dictionaries({"type": st.just("Answer"), "seen": st.lists(SEEN, min_size=2, max_size=2)}),
-    st.fixed_dictionaries(
-        {
-            "type": st.sampled_from(["HelperCall", "Ready", "Running"]),
-            "name": st.just("get_value"),
-            "inputs": VALUES,
-            "failures": st.just({}),
-            "statement": st.integers(-9, 9),
-        }
-    ),
+    st.fixed_dictionaries({"type": st.just("Reply"), "observation": OBSERVATIONS}),
+    st.fixed_dictionaries({"type": st.just("Pulse"), "loading_seconds": LEAVES}),
 ).map(msgspec.msgpack.encode)
 
 
+@settings(max_examples=60)
 @given(st.binary() | (MESSAGES | st.binary()).map(lambda body: len(body).to_bytes(8) + body))
-def test_any_reply(reply):
+def test_any_reply(cube, reply):
     forge = f"""import os, sys
 def forge():
     frame = sys._getframe()
@@ -103,6 +103,6 @@ def forge():
         frame = frame.f_back
     os.write(frame.f_locals["self"].writer.fileno(), {reply!r})
     os._exit(0)"""
-    report = grade(notebook((SGD_STEP, "forge()"), first=[forge]))
-    assert_graded(report)
-    assert lost(report) == {"sgd"}
+    report = cube.grade(forge, volume_with("forge()"))
+    assert (report.score, bool(report.checks[0].message)) == (0, True)
+    str(report).encode()

@@ -171,7 +171,7 @@ def test_stray_files_do_not_make_fixtures_stale(starter):
 
 
 def test_a_later_format_is_refused_by_name(starter):
-    edit(starter / "reference/build.json", '"format": 1', '"format": 2')
+    edit(starter / "reference/build.json", '"format": 2', '"format": 3')
     assert "upgrade gradekit" in refusal("audit", "--assignment", starter)
 
 

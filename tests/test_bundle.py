@@ -5,12 +5,12 @@ import shutil
 import sys
 
 import pytest
-from grader.core.plain import unpack
 
 from grader.author.build import authors_checks
 from grader.author.source import Source
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped, zipped
+from grader.core.values import unpack
 from kit import (
     BLANK,
     NO_MASK,
@@ -88,7 +88,11 @@ def test_the_self_check_agrees_with_grade_on_every_listed_mistake(selfcheck, bun
         work = as_bytes(list(map(code, source.edited(check.answer, mistake.edits, ""))))
         write(bundle, {"assignment.ipynb": work})
         ours, theirs = json.loads(selfcheck("--json", status=1))["checks"], grade(work).checks
-        assert [(c["score"], c["mistake"]) for c in ours] == [(c.score, c.mistake) for c in theirs]
+        for own, graded in zip(ours, theirs, strict=True):
+            if own["status"] == "blocked":
+                assert check.answer in graded.stood_in
+            else:
+                assert (own["score"], own["mistake"]) == (graded.score, graded.mistake)
         assert [c.mistake for c in theirs if c.mistake] == [mistake.name]
 
 

@@ -10,13 +10,15 @@ import time
 import psutil
 import pytest
 
-from kit import GRADE, ROOT, SGD_STEP, SOLUTION, grade, lost, notebook, refusal, run, without_landlock
+from kit import GRADE, ROOT, SOLUTION, refusal, run, without_landlock
+from small import ipynb, volume_with
 
+BY_POWER = "def volume(side):\n    return side ** POWER"
 ESCAPES = {
-    "read the solution": "open({root!r} + '/reference/notebook.py').read()",
+    "read the solution": "open({root!r} + '/reference/notebook.ipynb').read()",
     "read the hidden inputs": "open({root!r} + '/reference/hidden.msgpack', 'rb').read()",
     "read the solution through data": "open({root!r} + '/data/../reference/solution.ipynb').read()",
-    "read the package": "open({root!r} + '/grader/starter/reference/notebook.py').read()",
+    "read the package": "open({package!r} + '/grader/starter/reference/notebook.py').read()",
     "read another submission": "open({private!r}).read()",
     "list other submissions": "os.listdir(os.path.dirname({private!r}))",
     "write a file": "open({private!r} + '.new', 'w').close()",
@@ -25,8 +27,12 @@ ESCAPES = {
     "link to a file": "os.link({private!r}, 'mine')",
     "change permissions": "os.chmod({private!r}, 0o777)",
     "change times": "os.utime({private!r})",
-    "change the bundle": "open({root!r} + '/student_template/agent.py', 'a').close()",
+    "change the bundle": "open({root!r} + '/student_template/units.py', 'a').close()",
     "read the grader's environment": "open('/proc/{pid}/environ').read()",
+    "read the grader's command line": "open('/proc/{pid}/cmdline').read()",
+    "read the grader's memory map": "open('/proc/{pid}/maps').read()",
+    "lock a data file against others": "fcntl.flock(open('data/three.txt'), fcntl.LOCK_EX)",
+    "send through a socket pair": "socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'', {private!r} + '.socket')",
     "open a connection": "socket.create_connection(('127.0.0.1', {port}), 1)",
     "send a datagram": "socket.socket(type=socket.SOCK_DGRAM).sendto(b'', ('127.0.0.1', {port}))",
     "signal the grader": "os.kill({pid}, 0)",
@@ -40,34 +46,35 @@ ESCAPES = {
 
 def wrong_if_it_works(action):
     imports = "import fcntl, os, resource, socket, subprocess"
-    attempt = f"{imports}\ntry:\n    {action}\n    SIGN = -1\nexcept OSError:\n    SIGN = 1"
-    return notebook((SGD_STEP, f"{SGD_STEP} * SIGN"), first=[attempt])
+    return f"{imports}\ntry:\n    {action}\n    POWER = 0\nexcept OSError:\n    POWER = 3", BY_POWER
 
 
 @pytest.mark.parametrize("unconfined", [False, True])
 @pytest.mark.parametrize("action", ESCAPES.values(), ids=ESCAPES)
-def test_an_escape(action, unconfined, tmp_path):
+def test_an_escape(cube, action, unconfined, tmp_path):
     (private := tmp_path / "other.ipynb").write_text("private")
     if "remove" in action and unconfined:  # A failed check is run again, and must find a file to delete again.
         action += "; open({private!r}, 'w')"
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        places = {"root": str(ROOT), "private": str(private), "pid": os.getpid(), "port": listener.getsockname()[1]}
-        report = grade(wrong_if_it_works(action.format(**places)), unconfined=unconfined)
-    assert lost(report) == ({"sgd"} if unconfined else set())
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as local:
+        local.bind(f"{private}.socket")
+        places = {"root": str(cube.root), "package": str(ROOT), "private": str(private), "pid": os.getpid()}
+        cells = wrong_if_it_works(action.format(port=listener.getsockname()[1], **places))
+        assert cube.scores(*cells, unconfined=unconfined) == [0 if unconfined else 1]
 
 
 @pytest.mark.parametrize("unconfined", [False, True])
-def test_the_instructors_environment_is_withheld_in_both_modes(unconfined, monkeypatch):
+def test_the_instructors_environment_is_withheld_in_both_modes(cube, unconfined, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "secret")
-    for name, expected in (("COURSE_TOKEN", set()), ("PYTHONHASHSEED", {"sgd"})):
-        work = wrong_if_it_works(f"{name!r} in os.environ or open('/nowhere')")
-        assert lost(grade(work, unconfined=unconfined)) == expected
+    for name, score in (("COURSE_TOKEN", 1), ("XDG_CACHE_HOME", 1), ("PYTHONHASHSEED", 0)):
+        assert cube.scores(
+            *wrong_if_it_works(f"{name!r} in os.environ or open('/nowhere')"), unconfined=unconfined
+        ) == [score]
 
 
-def test_killing_the_grader_leaves_no_process_and_no_folder(tmp_path):
-    (work := tmp_path / "work.ipynb").write_bytes(notebook((SGD_STEP, "import time; time.sleep(99)")))
+def test_killing_the_grader_leaves_no_process_and_no_folder(cube, tmp_path):
+    (work := tmp_path / "work.ipynb").write_bytes(ipynb(volume_with("import time; time.sleep(99)")))
     (temporary := tmp_path / "tmp").mkdir()
-    grading = psutil.Popen([GRADE, work], env=os.environ | {"TMPDIR": str(temporary)})
+    grading = psutil.Popen([GRADE, work, "--assignment", cube.root], env=os.environ | {"TMPDIR": str(temporary)})
     while len(family := grading.children(recursive=True)) < 2 or time.time() < family[-1].create_time() + 2:
         time.sleep(0.1)
     grading.send_signal(signal.SIGKILL)

@@ -97,10 +97,11 @@ def test_unanswered_regions_that_do_not_parse_cost_themselves():
     assert lost(report) == {"sgd", "agent_init"}
 
 
-def test_the_last_definition_counts_and_the_report_says_so():
+def test_a_right_definition_counts_at_the_check_or_at_the_end():
     wrong = cells(SGD_SUBTRACTS)[index_of(cells(), "class SGD")]["source"]
     assert lost(grade(notebook(first=[wrong]))) == set()
-    assert "defined 2 times" in check(grade(notebook(last=[wrong])), "sgd").message
+    assert lost(grade(notebook(last=[wrong]))) == set()
+    assert "defined 2 times" in check(grade(notebook(SGD_SUBTRACTS, last=[wrong])), "sgd").message
 
 
 def test_an_answer_in_a_markdown_cell_is_pointed_out():

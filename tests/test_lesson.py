@@ -6,12 +6,12 @@ import json
 import nbformat
 import numpy as np
 import pytest
-from grader.core.plain import unpack
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped
+from grader.core.values import unpack
 from kit import BLANK, NO_MASK, RESULTS, ROOT, SHORT, SOLUTION, check, grade, in_get_value, notebook, run
 
 # From the published results.zip of ChanchalKumarMaji/Reinforcement-Learning-Specialization (MIT), by seed.
@@ -133,7 +133,8 @@ def test_a_wrong_agent_is_told_at_once_and_its_own_results_replay(bundle):
     assert "ReLU mask is missing" in outputs
     assert "It calls `get_gradient`, which does not pass yet" in outputs
     report = grade(notebook(NO_MASK), (bundle / "results.zip").read_bytes())
-    assert (check(report, "results_curve").score, check(report, "results_runs").score, report.review) == (10, 0, [])
+    assert (check(report, "results_curve").score, check(report, "results_runs").score) == (10, 0)
+    assert report.review == ["The results lie in range, though the notebook's code differs from a right answer."]
     assert grade(notebook(), (bundle / "results.zip").read_bytes()).score == 60
 
 

@@ -1,95 +1,122 @@
-"""A runaway answer costs only the checks that reach it."""
+"""A runaway answer is stopped and told why, and a right one gets the same grade however busy the machine is."""
 
 import io
 import os
+import signal
 import subprocess
 import sys
+import threading
+import time
 import zipfile
 
+import psutil
 import pytest
 
 import grader
-from kit import SGD_STEP, check, edit, grade, lost, notebook, run
+from kit import check, grade
+from small import Small, a_check, answer, cubes, volume_with
 
 RUNAWAYS = {
-    "while True: print('x' * 999)": "ran out of time",
+    "while True: print('x' * 999)": "Is there an endless loop?",
+    "10 ** 10 ** 10": "ran out of time",
     "kept = [bytes(10**8) for _ in range(99)]": "out of memory",
     "import ctypes; ctypes.string_at(0)": "crashed (SIGSEGV)",
     "import os; os._exit(0)": "ended the Python process",
     "raise SystemExit": "SystemExit",
     "input()": "EOFError",
     "return np.zeros(10**6)": "size limit of 4 MB",
-    "self.update_weights(weights, g)": "RecursionError",
+    "volume(side)": "RecursionError",
+    "import time; time.sleep(99)": "out of time after 1 s of waiting",
 }
+
+
+@pytest.fixture(scope="module")
+def impatient(tmp_path_factory):
+    return cubes(tmp_path_factory.mktemp("impatient"), settings="[limits]\ncpu_seconds = 1\nwall_seconds = 1")
 
 
 @pytest.mark.parametrize("unconfined", [False, True])
 @pytest.mark.parametrize(("line", "says"), RUNAWAYS.items())
-def test_a_runaway_answer(line, says, unconfined):
-    report = grade(notebook((SGD_STEP, line)), unconfined=unconfined)
-    assert lost(report) == {"sgd"}
-    assert says in check(report, "sgd").message
+def test_a_runaway_answer(impatient, line, says, unconfined):
+    report = impatient.grade(volume_with(line), unconfined=unconfined)
+    assert report.score == 0
+    assert says in report.checks[0].message
     assert (report.confined, "unconfined" in str(report)) == (not unconfined, unconfined)
 
 
 @pytest.mark.parametrize(
     ("line", "says"),
     [
-        ("[open(f'{n}', 'wb').write(bytes(10**6)) for n in range(99)]; time.sleep(5)", "wrote more than"),
-        ("[(os.mkdir('d', 0o700), os.chdir('d')) for _ in range(3000)]; time.sleep(5)", "wrote more than"),
-        (
-            "threading.stack_size(2**16);"
-            "[threading.Thread(target=time.sleep, args=[9]).start() for _ in range(999)]; time.sleep(5)",
-            "threads",
-        ),
+        ("[open(f'{n}', 'wb').write(bytes(10**6)) for n in range(40)]", "wrote more than"),
+        ("[(os.mkdir('d', 0o700), os.chdir('d')) for _ in range(3000)]", "wrote more than"),
+        ("threading.stack_size(2**16); [threading.Timer(9, int).start() for _ in range(99)]", "threads"),
     ],
 )
-def test_files_and_threads_are_bounded_and_cleared_away(line, says, tmp_path, monkeypatch):
+def test_files_and_threads_are_bounded_and_cleared_away(cube, line, says, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    report = grade(notebook((SGD_STEP, f"import os, threading, time; {line}")))
-    assert lost(report) == {"sgd"}
-    assert says in check(report, "sgd").message
+    report = cube.grade(volume_with(f"import os, threading; {line}"))
+    assert says in report.checks[0].message
+    assert says in report.review[0]
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize(
-    ("old", "failing"), [("return grads", "get_gradient"), ("self.weights = [{}, {}]", "agent_init")]
-)
-def test_a_crash_in_a_helper_does_not_spread(old, failing):
-    assert lost(grade(notebook((old, "import os; os._exit(3)")))) == {failing}
+def computing(seconds):
+    return f"import time\nend = time.process_time() + {seconds}\nwhile time.process_time() < end: pass"
 
 
-@pytest.fixture
-def impatient(starter):
-    edit(starter / "reference/assignment.toml", "[results]", "[limits]\nwall_seconds = 1\n[results]")
-    run("build", "--assignment", starter)
-    return lambda line, **options: grade(
-        notebook(
-            ("return by_slope", f"import time\n    {line}\n    return by_slope"),
-            base=starter / "reference/solution.ipynb",
-        ),
-        assignment=starter,
-        **options,
-    )
+def test_the_limit_follows_the_reference(tmp_path):
+    def slow(seconds):
+        return answer("def slow(x):", f"if x == 1:\n    exec({computing(seconds)!r})\nreturn x")
+
+    checks = [a_check("slow", "{'x': 1}", "{'x': rng.normal()}")]
+    homework = Small(tmp_path, [slow(0.15)], checks, settings="[limits]\ncpu_seconds = 1").built()
+    assert homework.scores(slow(1.4)) == [1]
 
 
-@pytest.mark.parametrize("unconfined", [False, True])
-def test_sleep_meets_the_assignments_own_wall_limit(impatient, unconfined):
-    assert "out of time after 1 s" in check(impatient("time.sleep(99)", unconfined=unconfined), "gradient").message
+def test_each_input_has_the_limit_to_itself(impatient):
+    assert impatient.scores(volume_with(f"exec({computing(0.3)!r})")) == [1]
 
 
-def test_a_busy_machine_does_not_fail_a_right_answer(impatient):
+def test_a_module_of_the_students_own_gets_no_time_for_loading(impatient):
+    assert "endless loop" in impatient.message(volume_with("import mine"), files={"mine.py": "while True: pass"})
+
+
+def test_a_busy_machine_changes_no_verdict(impatient):
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, [min(cores)])
     # Sessions of their own, or the scheduler would treat them as one.
     hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"], start_new_session=True) for _ in range(3)]
     try:
-        assert check(impatient("while time.process_time() < 0.5: pass"), "gradient").status == "passed"
+        assert impatient.scores(volume_with(f"if side == 2.5: exec({computing(0.6)!r})")) == [1]
+        assert "endless loop" in impatient.message(volume_with("while True: pass"))
     finally:
         os.sched_setaffinity(0, cores)
         for hog in hogs:
             hog.kill()
             hog.wait()
+
+
+@pytest.mark.parametrize("victim", ["child", "server"])
+def test_a_process_that_is_killed_from_outside_is_tried_again(cube, victim):
+    killed = []
+
+    def kill_one():
+        while not killed:
+            time.sleep(0.05)
+            for server in psutil.Process().children():
+                for child in server.children() if "forkserver" in " ".join(server.cmdline()) else ():
+                    if child.num_threads() > 1:
+                        killed.append(child if victim == "child" else server)
+        killed[0].send_signal(signal.SIGKILL)
+
+    threading.Thread(target=kill_one, daemon=True).start()
+    report = cube.grade(volume_with("import time; time.sleep(side == 2.5)"))
+    assert (len(killed), report.score, report.review) == (1, 1, [])
+
+
+def test_a_child_that_is_always_killed_is_our_fault(cube):
+    with pytest.raises(grader.GradekitError, match="killed from outside"):
+        cube.grade(volume_with("import os; os.kill(os.getpid(), 9)"), unconfined=True)
 
 
 def test_files_over_the_limit_are_refused_unread(tmp_path):
@@ -99,3 +126,7 @@ def test_files_over_the_limit_are_refused_unread(tmp_path):
     with zipfile.ZipFile(out := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("V_td_agent.npy", bytes(101 * 10**6))
     assert "size limit of 100 MB" in check(grade(None, out.getvalue()), "results_runs").message
+
+
+def test_a_cell_of_countless_magics_is_refused(cube):
+    assert "more magics than the limit" in cube.message("%pwd\n" * 30_000)

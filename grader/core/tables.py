@@ -67,9 +67,7 @@ def taken_apart(value: Any) -> list[Any]:
             return ["Interval", value.left, value.right, value.closed]
         case pd.Period():
             return ["Period", str(value), value.freqstr]
-        case pd.NA:
-            return ["NA"]
-    return ["NaT"] if value is pd.NaT else []
+    return [name for name in ("NA", "NaT") if value is getattr(pd, name)]
 
 
 def _column(column: Any) -> dict[str, Any]:

@@ -74,9 +74,9 @@ class Diagnosis:
         if self.question.id in self.marking.right_as_written:
             edited = listed(self.runner.places.edited)
             yield f"It relies on your changes to {edited}, and grading uses the provided code."
-        cells = [self.notebook.statements[index].cell for index in self.notebook.definitions(answer)]
-        if len(cells) > 1 and not answer.member:
-            yield f"`{answer}` is defined {len(cells)} times. It fails at its check, and at the end."
+        definitions = self.notebook.definitions(answer)
+        if len(definitions) > 1 and not self.notebook.statements[definitions[-1]].magic:
+            yield f"`{answer}` is defined {len(definitions)} times. It fails at its check, and at the end."
 
     def _why_never_run(self, name: str) -> str:
         for cell in reversed(self.notebook.cells_that_seem_to_define(name)):

@@ -11,7 +11,7 @@ from ..core.key import LessonKey, Timings
 from ..core.target import Target
 from .notebook import Notebook
 from .statements import Definition, Function, Import, Statement, called_name
-from .syntax import compiled
+from .syntax import compiled, parse
 
 QUICK_SECONDS = 1.0
 QUICK_IMPORT_SECONDS = 0.1
@@ -124,7 +124,7 @@ class Lesson:
                 is_wanted = isinstance(part, Function) and members.get(part.name) is statement
                 if is_wanted or (whole and not isinstance(part, Definition) and _is_constant(part)):
                     body.append(part)
-        tree = ast.parse(f"class {owner}:\n    def __class_cell__(self): return __class__")
+        tree = parse(f"class {owner}:\n    def __class_cell__(self): return __class__")
         tree.body[0].body += body  # type: ignore[attr-defined]
         return Methods(owner, list(members), marshal.dumps(compiled(tree, "<lesson>")))
 

@@ -17,7 +17,7 @@ class Reading(NamedTuple):
 
 
 def read_cell(source: str, filename: str, number: int, translator: Translator) -> Reading:
-    python = translator.python_of(source)
+    python = _unwrapped(translator.python_of(source), translator)
     try:
         nodes = parse(python).body
     except PARSE_ERRORS as error:
@@ -33,6 +33,20 @@ def read_cell(source: str, filename: str, number: int, translator: Translator) -
             rest = "\n" * (first - 1) + "\n".join(python.split("\n")[first - 1 :])
             return Reading(statements + _saved(rest, filename, number, translator), as_syntax_error(error))
     return Reading(statements, magic_error)
+
+
+def _unwrapped(python: str, translator: Translator) -> str:
+    """The body of a magic that only runs it, so that one statement in it can be left out without the rest."""
+    for _ in range(DEEPEST_MAGIC):
+        if not python.lstrip().startswith("get_ipython().run_cell_magic(") or error_in(python):
+            break
+        nodes = parse(python).body
+        match magic_arguments(nodes[0]):
+            case ["time" | "capture" | "prun", line, body] if len(nodes) == 1 and not line.strip():
+                python = "\n" * nodes[0].lineno + translator.python_of(body)
+            case _:
+                break
+    return python
 
 
 def _saved(python: str, filename: str, number: int, translator: Translator) -> list[Statement]:

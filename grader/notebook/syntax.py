@@ -12,7 +12,7 @@ from IPython.core.inputtransformer2 import TransformerManager
 from ..core.errors import Unreadable
 
 PARSE_ERRORS = (SyntaxError, ValueError, RecursionError, MemoryError)
-MOST_TOKENIZED = 3_000_000  # IPython reads a cell again for each magic in it, at about a second a million characters.
+MOST_TOKENIZED = 1_000_000  # Characters. IPython reads a cell again for each magic in it, which is slow.
 
 _compiler = threading.Lock()
 

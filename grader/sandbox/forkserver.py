@@ -3,13 +3,13 @@
 import gc
 import marshal
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from shutil import rmtree
 from typing import Any, NoReturn
 
 from ..core.settings import Limits
@@ -61,6 +61,8 @@ class Server:
         del os.environ["XDG_CACHE_HOME"]
         # Python would test the folder by writing to it, which is refused where there is no Landlock.
         tempfile.tempdir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self.scratch)
+        # Landlock cannot keep chmod inside one folder, so it is refused. A copy can do without it.
+        shutil.copymode = shutil.copystat = lambda *_, **__: None
         self.confinement.enter(limits, keep=channel)
         os.write(channel, b"+")
         gc.enable()
@@ -112,7 +114,7 @@ class Server:
             os.kill(pid, signal.SIGKILL)
             self.forget(pid)
         self.clear_scratch()
-        rmtree(self.scratch.parent)
+        shutil.rmtree(self.scratch.parent)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Calls a probe on a notebook's names, and writes down what happened. It judges nothing."""
 
-import ctypes
 import errno
 import inspect
 import io
@@ -19,13 +18,13 @@ from msgspec import Raw
 from ..core.key import Watch
 from ..core.observation import Frame, Observation, Obstacle, Raised
 from ..core.values import pack, unpack
+from .rounding import rounding_up
 from .wire import Call
 
 FIRST_SEED = 20_270_102
 LONGEST_PRINT = 1_000_000
 REFUSALS = (errno.EPERM, errno.EACCES, errno.EROFS, errno.ENOSYS, errno.EFBIG, errno.EMFILE)
 
-ROUND_UPWARD = (0x800, 0x400000, 0x200, 2)  # FE_UPWARD on x86, on Arm, on Windows and on POWER.
 
 Namespace = dict[str, Any]
 
@@ -48,7 +47,7 @@ class Printed(io.StringIO):
 
 
 def observe(call: Call, probes: Namespace, namespace: Namespace) -> Iterator[Observation]:
-    with seeded(call.seed), _rounding_up() if call.rounds_up else nullcontext():
+    with seeded(call.seed), rounding_up(namespace) if call.rounds_up else nullcontext():
         for packed in call.inputs:
             started = time.perf_counter()
             observation = _observe_one(call, probes.get(call.probe), Student(namespace), packed)
@@ -120,10 +119,13 @@ def _obstacle_behind(error: BaseException | None) -> Obstacle | None:
             break
         if isinstance(error, ImportError):
             return Obstacle.MISSING_LIBRARY
-        if isinstance(error, FileNotFoundError) or getattr(error, "sqlite_errorname", "") == "SQLITE_CANTOPEN":
+        in_sqlite = getattr(error, "sqlite_errorname", "")
+        # IPython and pandas raise a bare OSError for a path that is not there.
+        is_bare = type(error) is OSError and error.errno is None
+        if isinstance(error, FileNotFoundError) or is_bare or in_sqlite == "SQLITE_CANTOPEN":
             return Obstacle.MISSING_FILE
-        is_network = type(error).__module__ == "socket" or getattr(error, "sqlite_errorname", "") == "SQLITE_READONLY"
-        if isinstance(error, PermissionError) or (isinstance(error, OSError) and error.errno in REFUSALS) or is_network:
+        is_network = type(error).__module__ == "socket"
+        if is_network or getattr(error, "errno", None) in REFUSALS or in_sqlite == "SQLITE_READONLY":
             return Obstacle.REFUSED
         error = error.__cause__ or error.__context__
     return None
@@ -154,14 +156,3 @@ def seeded(seed: int) -> Iterator[None]:
         numpy.random.bit_generator.randbits = entropy  # type: ignore[attr-defined]
         if torch:
             torch.set_rng_state(torch_state)
-
-
-@contextmanager
-def _rounding_up() -> Iterator[None]:
-    library = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
-    before = library.fegetround()
-    any(library.fesetround(mode) == 0 for mode in ROUND_UPWARD)
-    try:
-        yield
-    finally:
-        library.fesetround(before)
