@@ -40,7 +40,7 @@ def _root(arguments: Arguments) -> Path:
     return root
 
 
-def grade_one(words: list[str]) -> int:
+def grade_one(words: list[str]) -> NoReturn:
     """Grade one student's notebook, results, or both."""
     listing = "".join(f"\n  grade {name:<8} {command.__doc__}" for name, command in COMMANDS.items())
     parser = Parser("", f"{grade_one.__doc__}\n\nother commands:{listing}", "grade submission.ipynb results.zip")
@@ -53,8 +53,8 @@ def grade_one(words: list[str]) -> int:
     gc.disable()  # One grade is over before a collection would pay.
     report = grade(*arguments.files, assignment=_root(arguments), unconfined=arguments.unconfined)
     print(report.to_json() if arguments.json else report)
-    gc.freeze()
-    return 0
+    sys.stdout.flush()
+    os._exit(0)  # All is cleared away, and taking NumPy apart would add a twentieth to the wait.
 
 
 def grade_class(words: list[str]) -> int:

@@ -117,7 +117,7 @@ SLIPS = {
         'check("line")',
         "cell 6, line 1: there is no check",
     ),
-    "a probe that fails": (CHECKS, "student.descend(10)", "student.descend(ten)", r"NameError.*, in `return \{"),
+    "a probe that fails": (CHECKS, "student.descend(10", "student.descend(ten", r"NameError.*, in `return \{"),
     "a mistyped argument": (CHECKS, "points=30", "point=30", r"checks.py, line \d+: TypeError.*point"),
     "a probe of an unknown name": (
         CHECKS,

@@ -49,7 +49,7 @@ def test_a_grade_imports_nothing_slow():
     done = run(SOLUTION, RESULTS, command=(sys.executable, "-X", "importtime", "-m", "grader"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
-    assert not imported & {"numba", "matplotlib", "nbformat", "nbconvert", "jupytext", "jinja2"}
+    assert not imported & {"numba", "matplotlib", "nbformat", "nbconvert", "jupytext", "IPython", "jinja2"}
 
 
 def test_the_demo_prints_the_report_that_the_readme_shows():

@@ -17,7 +17,7 @@ USES = {
     "a thread pool": "from concurrent.futures import ThreadPoolExecutor as P; list(P(8).map(abs, range(99)))",
     "Polars": "import polars as pl; pl.DataFrame({'a': [1, 1]}).lazy().group_by('a').len().collect()",
     "a plot": "import matplotlib.pyplot as plt; plt.plot([1]); plt.savefig('x.png'); plt.close()",
-    "a temporary folder": "import shutil, tempfile; shutil.rmtree(tempfile.mkdtemp()); tempfile.TemporaryFile().close()",
+    "a temporary folder": "import shutil, tempfile as t; shutil.rmtree(t.mkdtemp()); t.TemporaryFile().close()",
     "a copied file": "import shutil; shutil.copy('data/x.txt', 'mine.txt'); shutil.copy2('mine.txt', 'b')",
     "torch.optim": pytest.param(
         "import torch; w = torch.ones(2, requires_grad=True); w.sum().backward(); torch.optim.Adam([w]).step()",

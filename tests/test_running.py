@@ -40,6 +40,12 @@ RIGHT = {
     "a written script": ["%%writefile mine.py\nPOWER = 3", "%run mine.py", BY_POWER],
     "a file read back": ["np.save('p.npy', 3)", "POWER = np.load('p.npy')", BY_POWER],
     "a new file among the data": ["open('data/p', 'w').write('3')", "POWER = int(open('data/p').read())", BY_POWER],
+    "the shell from a library": ["from IPython import get_ipython as shell\nPOWER = shell().ev('3')", BY_POWER],
+    "the shell, imported": [
+        "open('m.py', 'w').write('POWER = get_ipython().ev(str(3))')",
+        "from m import *",
+        BY_POWER,
+    ],
     "a changed folder": ["%cd data", "POWER = int(open('three.txt').read())", BY_POWER],
     "a pickled instance": [
         "import pickle\nclass Box:\n    power = 3",
@@ -175,6 +181,14 @@ def test_a_reference_may_use_ipython_too(boxes):
     audit = run("audit", "--assignment", boxes.root, status=1).stdout
     assert all("asyncio.sleep" in line for line in audit.splitlines() if line.startswith("SURVIVOR"))
     assert "is right but fails" not in audit
+
+
+def test_a_methods_own_variable_does_not_pull_in_a_slow_cell(tmp_path):
+    method = answer("%%add_to Box\ndef face(self):", "i = self.side\nreturn i * i")
+    checks = [a_check("face", "{'side': 2}", "{'side': rng.normal()}", "answer='Box.face', probe=face")]
+    probe = "def face(student, side):\n    return student.Box(side).face()"
+    cells = ["import jdc", BOX, method, "for i in range(1):\n    1 / 0"]
+    assert Small(tmp_path, cells, checks, probes=probe).built().scores(*cells) == [1]
 
 
 def test_methods_that_a_magic_adds_count_and_are_stood_in_for(boxes):

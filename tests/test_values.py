@@ -91,9 +91,11 @@ LEAVES = st.one_of(
 def assert_identical(value, copy):
     assert type(copy) is type(value)
     if isinstance(value, pd.DataFrame):
-        pd.testing.assert_frame_equal(copy, value, check_exact=True, check_index_type=True)
+        pd.testing.assert_frame_equal(copy, value, check_exact=True)
+        assert type(copy.index) is type(value.index)
     elif isinstance(value, pd.Series):
-        pd.testing.assert_series_equal(copy, value, check_exact=True, check_index_type=True)
+        pd.testing.assert_series_equal(copy, value, check_exact=True)
+        assert type(copy.index) is type(value.index)
     elif isinstance(value, np.ndarray | np.generic):
         assert (copy.dtype, copy.shape, copy.tobytes()) == (value.dtype, value.shape, value.tobytes())
     elif isinstance(value, dict):

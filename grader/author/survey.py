@@ -162,6 +162,8 @@ class Survey:
         read_later = self.named.union(*(statement.uses for statement in needed if statement.defines))
         protected = set()
         for statement in needed:
+            if any(target.owner in self.owners for target in statement.defines):
+                continue
             is_plain_definition = statement.only_defines and not statement.may_bind_anything
             protected |= statement.binds if is_plain_definition else statement.binds & read_later
         return LessonKey(

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import msgspec
 
-from ..sandbox.child import prepare
 from ..sandbox.kernel import execute
+from ..sandbox.main import Main
 from ..sandbox.probing import Namespace
 from ..sandbox.wire import Run
 
@@ -25,15 +25,15 @@ class Task(msgspec.Struct):
 def main() -> None:
     task = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Task)
     folder = Path.cwd()
-    shell = prepare(str(folder))
+    notebook = Main(str(folder))
     try:
         for repeat in range(task.repeats):
             (folder / "results").mkdir(exist_ok=True)
-            shell.clear()
-            _run(task.notebook, shell.user_ns, task.optional)
+            notebook.clear()
+            _run(task.notebook, notebook.namespace, task.optional)
             if task.recipe:
                 recipes = _run(task.recipes, {"__name__": "__main__"}, [])
-                recipes[task.recipe](SimpleNamespace(**shell.user_ns))
+                recipes[task.recipe](SimpleNamespace(**notebook.namespace))
             else:
                 (folder / "results").rename(folder / f"results-{repeat}")
     except Exception as error:

@@ -171,7 +171,9 @@ def python_scalar(value: Any) -> Any:
     """Python's own value for one of NumPy's, where it has one."""
     if not isinstance(value, np.generic):
         return value
-    if value.dtype.kind in "mM" and isinstance(value.item(), int):  # Finer than Python's microseconds.
+    if value.dtype.kind in "mM" and isinstance(value.item(), int):  # In units that Python does not have.
+        if np.datetime_data(value.dtype.str)[0] not in ("ns", "ps"):
+            return value
         rounded = value.astype(f"{value.dtype.kind}8[us]")
         return rounded.item() if rounded == value else value
     if isinstance(value, np.longdouble | np.clongdouble):

@@ -62,6 +62,8 @@ class Diagnosis:
             yield self._why_never_run(answer.owner) or (
                 f"The notebook does not define `{answer.owner}`. Was its cell deleted, or the name changed?"
             )
+        elif outcome.cause is Cause.UNWRITTEN and (reason := self._why_never_run(answer.short_name)):
+            yield reason
         else:
             yield explain(self.question.check, outcome, self.notebook.locate)
             is_told = outcome.raised and issubclass(exception_class(outcome.raised), SyntaxError)

@@ -26,6 +26,7 @@ MOST_KILLS = 3
 MOST_LEFT_OUT = 12  # Past this many, only what the answers seem to need still runs. Past twice as many, nothing.
 TIMES_FOR_A_CHILD = 60  # Of the least time limit, for all its steps together.
 CHILDREN_FOR_A_NOTEBOOK = 3  # How many such children's time a notebook may use up.
+IPYTHONS_NAMES = {"get_ipython", "In", "Out"}
 OUT_OF_MEMORY = Outcome(Cause.OVER_LIMIT, detail="it ran out of memory")
 GIVEN_UP = Outcome(Cause.OUT_OF_TIME, detail="too much of the notebook hangs, crashes or runs slowly")
 
@@ -115,12 +116,14 @@ class Runner:
         self, plan: list[Entry], questions: list[Question], approach: Approach, setbacks: Setbacks
     ) -> dict[str, Outcome]:
         setting, is_sealed = self.setting, bool(approach.stand_ins)
-        imported = (module for entry in plan if entry.statement for module in entry.statement.modules)
-        names = (name for module in imported for name in (module.partition(".")[0], module))
-        setting.sandbox.offer([name for name in dict.fromkeys(names) if name in setting.key.lesson.modules])
+        statements = [entry.statement for entry in plan if entry.statement]
+        imported = [name for s in statements for module in s.modules for name in (module.partition(".")[0], module)]
+        needs_ipython = "IPython" in imported or any(not s.uses.isdisjoint(IPYTHONS_NAMES) for s in statements)
+        offered = [name for name in dict.fromkeys(imported) if name in setting.key.lesson.modules]
+        setting.sandbox.offer(["IPython", *offered] if needs_ipython else offered)
         cells = self.notebook.by_filename | setting.lesson.notebook.by_filename
         sources = {filename: cell.source for filename, cell in cells.items()}
-        begin = Entry(wire.Begin(sources, setting.probes, time_limit(setting.key, 0)))
+        begin = Entry(wire.Begin(sources, setting.probes, needs_ipython, time_limit(setting.key, 0)))
         session = Session(setting.sandbox, setting.key.limits, self.modules, setting.seconds_for_a_child)
         outcomes: dict[str, Outcome] = {}
         try:

@@ -19,8 +19,17 @@ def reached_from(start: Iterable[str], leads_to: Callable[[str], Iterable[str]])
 
 
 def mentions(node: ast.AST) -> set[str]:
-    """Names and attributes alike, since a method is reached through an object."""
-    return {name for part in ast.walk(node) if (name := getattr(part, "id", None) or getattr(part, "attr", None))}
+    """Global names and attributes alike, since a method is reached through an object."""
+    names, attributes, local = set[str](), set[str](), set[str]()
+    for part in ast.walk(node):
+        match part:
+            case ast.Name(id=name, ctx=ast.Load()):
+                names.add(name)
+            case ast.Name(id=name) | ast.arg(arg=name) if isinstance(node, Function):
+                local.add(name)
+            case ast.Attribute(attr=name):
+                attributes.add(name)
+    return (names - local) | attributes
 
 
 class Dependencies:

@@ -7,10 +7,10 @@ from functools import cached_property
 
 from ..core.key import CheckKey
 from ..core.target import Target
-from .dependencies import Dependencies
+from .dependencies import Dependencies, reached_from
 from .lesson import Lesson
 from .notebook import Notebook
-from .statements import Statement, called_name
+from .statements import Function, Statement, called_name
 
 MARKER = re.compile(r"(?i)(START|END) CODE HERE|(BEGIN|END) SOLUTION")
 
@@ -69,9 +69,10 @@ class Places:
         found = {copy for copy, original in self.originals.items() if original in self.lesson.experiment}
         calling = [statement for statement in self.own if statement.calls and not statement.defines]
         if entries and calling:
-            functions = {target.short_name for statement in self.own for target in statement.defines}
-            answers = {answer.short_name for answer in self.lesson.answers} | self.lesson.owners
-            entries = entries | (self.notebook.dependencies.leading_to(entries) & functions - answers)
+            functions = [s for s in self.own if isinstance(s.node, Function) and s.node.name not in self.lesson.owners]
+            entries = reached_from(
+                entries, lambda entry: [name for s in functions if entry in s.uses for name in s.binds]
+            )
             found |= {statement for statement in calling if entries.intersection(map(called_name, statement.calls))}
         return {statement for statement in found if not statement.only_defines} - self.behind_answers
 

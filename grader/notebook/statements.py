@@ -9,6 +9,7 @@ import ast
 import dis
 import marshal
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from types import CodeType
 
@@ -126,7 +127,8 @@ class Statement:
         without_hints = self.marshalled_without_hints
         names = set(_global_names(marshal.loads(without_hints) if without_hints else self.code))
         for node in self.inner:
-            names |= {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+            with suppress(*PARSE_ERRORS):
+                names |= Statement(node, self.filename).uses
         return names
 
 

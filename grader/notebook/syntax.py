@@ -1,4 +1,4 @@
-"""IPython's syntax, read by IPython's own transformer."""
+"""Parses and compiles cells. Whatever is not plain Python goes through IPython's own transformer."""
 
 import ast
 import threading
@@ -6,8 +6,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import CodeType
-
-from IPython.core.inputtransformer2 import TransformerManager
 
 from ..core.errors import Unreadable
 
@@ -50,50 +48,37 @@ def error_in(source: str) -> SyntaxError | None:
     return None
 
 
-class Translator(TransformerManager):
+def is_python(source: str) -> bool:
+    try:
+        parse(source)
+    except PARSE_ERRORS:
+        return False
+    return True
+
+
+class Translator:
     """Turns the cells of one notebook into Python."""
 
     def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
         self.tokenized = 0
 
     def python_of(self, source: str) -> str:
         """With each line where it was."""
+        if "In [" not in source and is_python(source):  # `In [1]: x = 2` happens to be Python too.
+            return source
+        from .ipython import Transformer, is_line_magic
+
+        line = source.strip()
+        # In a cell of one line, such as `pip install numpy`, a magic needs no % before it.
+        is_automagic = "\n" not in line and not is_python(line) and is_line_magic(line.partition(" ")[0])
         blank_lines = source[: len(source) - len(source.lstrip())].count("\n")
         try:
-            return "\n" * blank_lines + self.transform_cell(_with_automagic(source))
+            python = Transformer(is_python, self._spend).transform_cell(f"%{line}" if is_automagic else source)
         except (*PARSE_ERRORS, RuntimeError):  # Python's own parser will say what is wrong.
             return source
+        return "\n" * blank_lines + python
 
-    def do_token_transforms(self, lines: list[str]) -> list[str]:
-        """No line of valid Python needs one, and its parser is far quicker than IPython's search."""
-        try:
-            parse("".join(lines))
-        except PARSE_ERRORS:
-            if any(escape in line for line in lines for escape in "%!?,;/"):
-                return list(super().do_token_transforms(lines))  # type: ignore[no-untyped-call]
-        return lines
-
-    def do_one_token_transform(self, lines: list[str]) -> tuple[bool, list[str]]:
-        self.tokenized += sum(map(len, lines))
+    def _spend(self, characters: int) -> None:
+        self.tokenized += characters
         if self.tokenized > MOST_TOKENIZED:
             raise Unreadable("its cells hold more magics than the limit allows for their length")
-        with compiling():
-            return super().do_one_token_transform(lines)  # type: ignore[no-untyped-call, no-any-return]
-
-
-def _with_automagic(source: str) -> str:
-    """In a cell of one line, such as `pip install numpy`, a magic needs no % before it."""
-    line = source.strip()
-    if "\n" in line or " " not in line or not error_in(line):
-        return source
-    from IPython.core.magics import execution, extension, osm, packaging, pylab
-
-    families = (
-        execution.ExecutionMagics,
-        extension.ExtensionMagics,
-        osm.OSMagics,
-        packaging.PackagingMagics,
-        pylab.PylabMagics,
-    )
-    return f"%{line}" if any(line.split()[0] in family.magics["line"] for family in families) else source

@@ -9,10 +9,9 @@ from typing import IO, NoReturn
 
 import msgspec
 
-from ..core.layout import PACKAGE
 from . import wire
 from .kernel import Kernel
-from .shell import Shell, start_shell
+from .main import Main
 
 PULSE_SECONDS = 0.1
 LOADERS = ("<frozen importlib._bootstrap", os.path.join("numba", "core", "dispatcher.py"))  # noqa: PTH118
@@ -20,28 +19,22 @@ LOADERS = ("<frozen importlib._bootstrap", os.path.join("numba", "core", "dispat
 _decoder = msgspec.msgpack.Decoder(list[wire.Step])
 
 
-def prepare(modules: str) -> Shell:
-    if "-packages" not in PACKAGE.parent.name:  # A checkout or a bundle, whose other files are no libraries.
-        sys.path[:] = [entry for entry in sys.path if entry != str(PACKAGE.parent)]
-    sys.path.insert(0, modules)
-    sys.dont_write_bytecode = True
-    return start_shell(os.getcwd())  # noqa: PTH109
-
-
-def warm_up(imports: list[str]) -> str:
+def warm_up(main: Main, imports: list[str]) -> str:
     """Run import statements before any limit applies. Return the first problem, if any."""
     problems = []
     for statement in imports:
         try:
             exec(statement, {})
+            if statement == "import IPython":
+                main.get_ipython()
         except Exception as error:
             problems.append(f"`{statement}` fails with {error!r}; install the assignment's libraries")
     return "".join(problems[:1])
 
 
 class Child:
-    def __init__(self, shell: Shell, reader: IO[bytes], writer: IO[bytes]) -> None:
-        self.kernel, self.reader, self.writer = Kernel(shell), reader, writer
+    def __init__(self, main: Main, reader: IO[bytes], writer: IO[bytes]) -> None:
+        self.kernel, self.reader, self.writer = Kernel(main), reader, writer
         self.writing = _thread.allocate_lock()
         self.replies = 0
         self.busy = False

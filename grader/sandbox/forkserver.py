@@ -14,9 +14,11 @@ from typing import Any, NoReturn
 
 from ..core.settings import Limits
 from .base import BUNDLE_SIGN
-from .child import Child, prepare, warm_up
+from .child import Child, warm_up
 from .confine import Confinement, Unconfinable
 from .fork import Setup
+from .main import Main
+from .syscalls import syscall_filter
 
 Listing = dict[str, str]  # Where each link points, and "" for each folder.
 
@@ -36,11 +38,11 @@ class Server:
                 self.layout[str(self.scratch / path.relative_to(folder.parent))] = "" if is_folder else str(path)
         self.clear_scratch()
         os.chdir(self.scratch)
-        self.shell = prepare(str(self.confinement.modules))
+        self.main = Main(str(self.confinement.modules))
 
     def load(self, modules: list[str]) -> None:
         self.clear_scratch()  # A module may read its working folder.
-        warm_up([f"import {module}" for module in modules])
+        warm_up(self.main, [f"import {module}" for module in modules])
         gc.freeze()
 
     def fork(self, limits: Any, channel: int) -> int:
@@ -66,7 +68,7 @@ class Server:
         self.confinement.enter(limits, keep=channel)
         os.write(channel, b"+")
         gc.enable()
-        Child(self.shell, os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
+        Child(self.main, os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
 
     def reap(self, pid: int) -> int:
         self.running.remove(pid)
@@ -120,10 +122,12 @@ class Server:
 def main() -> None:
     gc.disable()
     control = socket.socket(fileno=0)
+    with suppress(RuntimeError):  # The grader is still loading, so this costs nothing now.
+        syscall_filter(may_write=True)
     setup = Setup(*marshal.loads(control.recv(2**17)))
     try:
         server = Server(setup)
-        problem = warm_up(setup.imports)
+        problem = warm_up(server.main, setup.imports)
         server.confinement.prove()
     except Unconfinable as error:
         control.send(marshal.dumps((False, str(error), 0)))

@@ -12,8 +12,8 @@ from typing import Any
 
 from ..core.observation import Observation, Obstacle, Raised
 from .grafting import graft
+from .main import Main
 from .probing import Namespace, describe, observe, seed_generators, wait_for
-from .shell import Shell
 from .wire import Begin, Call, Graft, Run, Step
 
 ABSENT = object()
@@ -31,10 +31,8 @@ def execute(step: Run, namespace: Namespace) -> None:
 
 
 class Kernel:
-    def __init__(self, shell: Shell) -> None:
-        self.shell = shell
-        self.namespace: Namespace = shell.user_ns
-        self.folder = os.getcwd()  # noqa: PTH109
+    def __init__(self, main: Main) -> None:
+        self.main, self.namespace, self.folder = main, main.namespace, str(main.folder)
         self._forget()
 
     def _forget(self) -> None:
@@ -67,7 +65,9 @@ class Kernel:
 
     def _begin(self, step: Begin) -> None:
         self._forget()
-        self.shell.clear()
+        if step.needs_ipython:
+            self.main.get_ipython()
+        self.main.clear()
         os.chdir(self.folder)
         # Last, so that no file of the student's can take the place of a library or a support module.
         sys.path += [entry for entry in ("", self.folder) if entry not in sys.path]
@@ -81,14 +81,14 @@ class Kernel:
             return Observation()
         before = dict(self.namespace) if step.record else {name: self.namespace.get(name, ABSENT) for name in step.pins}
         sys.path_importer_cache.pop(self.folder, None)  # Its listing may miss a module that was written a moment ago.
-        self.shell.refused_a_command = False
+        refused = self.main.refused_commands
         observation = Observation()
         try:
             execute(step, self.namespace)
         except BaseException as error:
             observation.raised = describe(error)
             self.failed_cell = step.cell or self.failed_cell
-        if self.shell.refused_a_command and not observation.raised:
+        if self.main.refused_commands > refused and not observation.raised:
             observation.raised = Raised("PermissionError", "shell commands do not run here", obstacle=Obstacle.REFUSED)
         if step.record:
             observation.bound = [n for n, value in self.namespace.items() if value is not before.get(n, ABSENT)]

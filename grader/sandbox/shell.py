@@ -1,9 +1,6 @@
 """IPython's own shell, with no screen, no keyboard and no system shell."""
 
-import builtins
 import os
-import sys
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -12,13 +9,9 @@ from IPython.core.profiledir import ProfileDir
 from IPython.utils.text import SList
 from traitlets.config import Config
 
-from ..core.key import PublicKey, decode_stored
-from ..core.layout import PUBLIC_KEY
-from ..core.values import unpack
-
 
 class Shell(InteractiveShell):
-    refused_a_command = False
+    refused_commands = 0
 
     def init_completer(self) -> None:
         """Nobody will press Tab, and this is the slowest part of starting."""
@@ -28,7 +21,7 @@ class Shell(InteractiveShell):
 
     def system(self, command: str) -> None:
         """`!pip install` must not run, even unconfined. In Jupyter a command that fails stops nothing."""
-        self.refused_a_command = True
+        self.refused_commands += 1
 
     def getoutput(self, command: str, *_: Any, **__: Any) -> SList:  # type: ignore[override]
         self.system(command)
@@ -43,21 +36,6 @@ class Shell(InteractiveShell):
     def ask_exit(self) -> None:
         raise SystemExit
 
-    def clear(self) -> None:
-        self.user_ns.clear()
-        self.user_ns |= {"__name__": "__main__", "__doc__": None, "__spec__": None, "__builtins__": builtins}
-        self.init_user_ns()  # type: ignore[no-untyped-call]
-
-
-def start_shell(home: str) -> Shell:
-    """From here on, `__main__` is the notebook's."""
-    config = Config({"HistoryManager": {"enabled": False}})
-    shell = Shell.instance(config=config, ipython_dir=home, profile_dir=_ProfileInMemory())
-    shell.db = {}
-    builtins.get_ipython = shell.get_ipython  # type: ignore[attr-defined]
-    sys.modules["selfcheck"] = _selfcheck_module()
-    return shell
-
 
 class _ProfileInMemory(ProfileDir):
     """IPython would make its folders where the student's files are."""
@@ -65,15 +43,10 @@ class _ProfileInMemory(ProfileDir):
     location = os.devnull
 
 
-def _selfcheck_module() -> ModuleType:
-    """The grader does the checking and needs no packing, so those two do nothing here."""
-    key_file = Path(PUBLIC_KEY).absolute()
-
-    def example(name: str, number: int = 1) -> tuple[Any, Any]:
-        key = decode_stored(key_file.read_bytes(), PublicKey, PUBLIC_KEY, "run `grade build`")
-        found = {check.id: check for check in key.checks}[name].public[number - 1]
-        return unpack(found.inputs), unpack(found.expected)
-
-    module = ModuleType("selfcheck")
-    vars(module).update(check=lambda name: None, pack_results=lambda: None, example=example)
-    return module
+def start_shell(main: ModuleType, home: str) -> Shell:
+    config = Config({"HistoryManager": {"enabled": False}})
+    own_names = dict(vars(main))
+    shell = Shell.instance(config=config, user_module=main, ipython_dir=home, profile_dir=_ProfileInMemory())
+    shell.db = {}
+    vars(main).update(own_names)
+    return shell

@@ -9,6 +9,7 @@ import fcntl
 import os
 import socket
 import termios
+from functools import cache
 
 ALWAYS = """
     read readv pread64 write writev pwrite64 lseek close close_range dup dup2 dup3 pipe pipe2 fsync fdatasync
@@ -26,6 +27,7 @@ CLONE_FILES = 0x400
 SOCKET_TYPE = 0xF
 
 
+@cache
 def syscall_filter(may_write: bool) -> bytes:
     """The filter as a BPF program. Only Landlock can keep writes inside one folder, so without it there are none."""
     import pyseccomp as seccomp  # Raises RuntimeError without libseccomp.

@@ -17,6 +17,7 @@ class Begin(Struct, tag=True):
 
     sources: dict[str, str]  # By file name, for code that inspects its own source.
     probes: bytes
+    needs_ipython: bool  # Whether to start its shell now. Otherwise `get_ipython()` does.
     seconds: float
 
 
