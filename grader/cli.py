@@ -9,9 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from .core.errors import GradekitError
-from .core.layout import SETTINGS, locate
-
-Arguments = argparse.Namespace
+from .core.layout import locate
 
 
 class Parser(argparse.ArgumentParser):
@@ -24,20 +22,15 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
         )
         if command != "new":
-            self.add_argument("--assignment", metavar="DIR", help="the assignment (default: the one shipped)")
+            self.add_argument(
+                "--assignment", metavar="DIR", help="the assignment (default: the one you are in, or the one shipped)"
+            )
 
     def add_unconfined(self) -> None:
         self.add_argument("--unconfined", action="store_true", help="run student code with your own rights")
 
     def error(self, message: str) -> NoReturn:
         raise GradekitError(f"{message} (see `{self.prog} --help`)")
-
-
-def _root(arguments: Arguments) -> Path:
-    root = locate(arguments.assignment)
-    if not arguments.assignment and Path(SETTINGS).is_file() and root != Path.cwd().resolve():
-        print("grade: using the shipped assignment. For the one in this folder, add --assignment .", file=sys.stderr)
-    return root
 
 
 def grade_one(words: list[str]) -> NoReturn:
@@ -51,7 +44,7 @@ def grade_one(words: list[str]) -> NoReturn:
     from .api import grade
 
     gc.disable()  # One grade is over before a collection would pay.
-    report = grade(*arguments.files, assignment=_root(arguments), unconfined=arguments.unconfined)
+    report = grade(*arguments.files, assignment=locate(arguments.assignment), unconfined=arguments.unconfined)
     print(report.to_json() if arguments.json else report)
     sys.stdout.flush()
     os._exit(0)  # All is cleared away, and taking NumPy apart would add a twentieth to the wait.
@@ -60,20 +53,46 @@ def grade_one(words: list[str]) -> NoReturn:
 def grade_class(words: list[str]) -> int:
     """Grade a class, and write its grades, feedback and report."""
     parser = Parser("class", grade_class.__doc__, "grade class submissions.zip --out graded --gradebook canvas.csv")
-    parser.add_argument("submissions", type=Path, help="an LMS download, or a folder with an entry for each student")
-    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="where to write; reruns carry on there")
-    parser.add_argument("--gradebook", type=Path, metavar="FILE", help="the LMS's sheet, to be filled in")
-    parser.add_argument("--column", metavar="HEADER", help="the gradebook's column for this assignment")
-    parser.add_argument(
-        "--adjust", type=Path, metavar="FILE", help="a CSV of overrides: student, check, score, comment"
-    )
-    parser.add_argument("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
+    add = parser.add_argument
+    add("submissions", type=Path, nargs="?", help="an LMS download or a folder, to add to the class (default: none)")
+    add("--out", type=Path, required=True, metavar="DIR", help="the class; later runs add to it")
+    add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
     parser.add_unconfined()
+    add = parser.add_argument_group("sheets").add_argument
+    add("--gradebook", type=Path, metavar="FILE", help="the LMS's sheet, to be filled in")
+    add("--roster", type=Path, metavar="FILE", help="a CSV of who is in which group: student, group")
+    add = parser.add_argument_group("decisions").add_argument
+    add("--adjust", type=Path, metavar="FILE", help="a CSV of decisions to add: student, check, score, comment")
+    add("--undo", type=int, action="append", default=[], metavar="N", help="take back a decision of decisions.csv")
+    add("--remove", action="append", default=[], metavar="STUDENT", help="take a student out of the class")
+    add("--by", default="", metavar="NAME", help="who is deciding (default: your login)")
+    add = parser.add_argument_group("when a run stops to ask").add_argument
+    add("--layout", default="", help="canvas, canvas-groups, moodle, blackboard, brightspace, folders or flat")
+    add("--lms-title", default="", metavar="TITLE", help="what the names in a Blackboard download begin with")
+    add("--column", default="", metavar="HEADER", help="the gradebook's column for this assignment")
+    add("--maximum", type=_positive, metavar="POINTS", help="what that column is out of")
+    add(
+        "--scale",
+        type=_percentages,
+        default=[],
+        metavar="0,50,80",
+        help="the least percentage for each label of a scale",
+    )
+    add("--same-assignment", action="store_true", help="the assignment is the one that the class was graded with")
     arguments = parser.parse_args(words)
-    options = {name: value for name, value in vars(arguments).items() if name != "assignment"}
-    from .course.run import grade_course
+    from .course.run import Options, grade_course
 
-    return 0 if grade_course(_root(arguments), say=print, **options) else 2
+    return 0 if grade_course(Options(**vars(arguments)), print) else 2
+
+
+def _positive(text: str) -> float:
+    if not 0 < (number := float(text)) < float("inf"):
+        raise ValueError(text)
+    return number
+
+
+def _percentages(text: str) -> list[float]:
+    return [float(part) for part in text.split(",")]
 
 
 def build(words: list[str]) -> int:
@@ -84,7 +103,7 @@ def build(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     from .author.build import build as run
 
-    changed = run(_root(arguments), check=arguments.check, force=arguments.force, say=print)
+    changed = run(locate(arguments.assignment), check=arguments.check, force=arguments.force, say=print)
     print("\n".join(f"{'drifted' if arguments.check else 'updated'}: {name}" for name in changed) or "Up to date.")
     return int(arguments.check and bool(changed))
 
@@ -94,7 +113,7 @@ def audit(words: list[str]) -> int:
     arguments = Parser("audit", audit.__doc__, "grade audit --assignment my-assignment").parse_args(words)
     from .author.audit import audit as run
 
-    return 0 if run(_root(arguments), print) else 1
+    return 0 if run(locate(arguments.assignment), print) else 1
 
 
 def release(words: list[str]) -> int:
@@ -104,7 +123,7 @@ def release(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     from .author.release import release as run
 
-    title = run(_root(arguments), arguments.out)
+    title = run(locate(arguments.assignment), arguments.out)
     print(f"Wrote {arguments.out}: {title}, with no solution text and no hidden input.")
     return 0
 
@@ -117,7 +136,7 @@ def package(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     from .author.package import package as run
 
-    run(_root(arguments), arguments.platform, arguments.out)
+    run(locate(arguments.assignment), arguments.platform, arguments.out)
     print(f"Wrote {arguments.out}. It holds the solution, so keep it from students.")
     return 0
 

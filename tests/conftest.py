@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from classroom import Classroom
 from kit import run
 from small import cubes
 
@@ -51,3 +52,8 @@ def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
     os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache/uv"))
     os.environ.setdefault("PIP_CACHE_DIR", str(Path.home() / ".cache/pip"))
+
+
+@pytest.fixture
+def room(cube, tmp_path):
+    return Classroom(tmp_path, cube)

@@ -30,8 +30,8 @@ def test_the_starter_works_as_it_stands(starter, tmp_path):
     )
 
 
-def test_a_forgotten_assignment_option_is_pointed_out(starter):
-    assert "add --assignment ." in run("reference/solution.ipynb", cwd=starter).stderr
+def test_the_assignment_is_the_one_that_the_working_folder_is_in(starter):
+    assert "Total: 80 / 100" in run("solution.ipynb", cwd=starter / "reference").stdout
 
 
 def test_new_never_overwrites(starter):

@@ -3,12 +3,15 @@
 import io
 import json
 import os
+import re
 import resource
 import shutil
 import signal
+import sqlite3
 import subprocess
 import time
 import zipfile
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -58,6 +61,7 @@ LAYOUTS = {
     "Moodle": ("{name}_{id}_assignsubmission_file/{file}", "{name}_{id}"),
     "Moodle, older and wrapped": ("RL-TD-7/{name}_{id}_assignsubmission_file_/{file}", "{name}_{id}"),
     "Moodle, flat": ("{name}_{id}_assignsubmission_file_{file}", "{name}_{id}"),
+    "Brightspace": ("{id}-7 - {name} - Nov 30, 2026 900 AM/{file}", "{name}_{id}"),
     "Blackboard": ("TD_net_{name}_attempt_2026-11-30-09-00-00_{file}", "{name}"),
     "folders": ("class/{name}/{file}", "{name}"),
 }
@@ -106,7 +110,7 @@ def test_a_flat_folder_with_awkward_names(tmp_path):
 @pytest.mark.parametrize(
     ("first", "second"),
     [
-        ("ann_7_99_hw.ipynb", "ann_7_100_hw-1.ipynb"),
+        ("1-7 - Ann - Dec 1, 2026 900 AM/hw.ipynb", "1-7 - Ann - Dec 1, 2026 1000 AM/hw.ipynb"),
         ("TD_ann_attempt_2026-11-30-23-00-00_hw.ipynb", "TD_ann_attempt_2026-12-01-01-00-00_hw.ipynb"),
     ],
 )
@@ -124,8 +128,10 @@ def test_later_litter_and_blanks_do_not_displace_the_work(tmp_path):
         "ann_7_2_hw-checkpoint.ipynb": notebook(NO_MASK),
         "ann_7_3_._hw.ipynb": b"",
     }
-    files |= {"bo_8_4_hw.ipynb": notebook(), "bo_8_5_hw-1.ipynb": BLANK.read_bytes()}
-    assert "1 for review" in run("class", write(tmp_path / "in", files), "--out", tmp_path / "out").stdout
+    files |= {"bo_8_4_hw.ipynb": notebook()}
+    run("class", write(tmp_path / "first", files), "--out", tmp_path / "out")
+    later = write(tmp_path / "later", {"bo_8_5_hw-1.ipynb": BLANK.read_bytes()})
+    assert "1 for review" in run("class", later, "--out", tmp_path / "out").stdout
     assert scores(tmp_path / "out") == {"ann_7": 60, "bo_8": 60}
 
 
@@ -195,11 +201,17 @@ def large(tmp_path_factory):
     return folder
 
 
+def stored_grades(out):
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"file:{out}/.state/class.sqlite?mode=ro", uri=True)) as db:
+        return db.execute("SELECT count(*) FROM grades").fetchone()[0]
+    return 0
+
+
 def under_way(large, out, *options):
     process = psutil.Popen(
-        [GRADE, "class", large / "in", "--out", out, *options], start_new_session=True, stderr=subprocess.DEVNULL
+        [GRADE, "class", large / "in", "--out", out, *options], start_new_session=True, stdout=subprocess.PIPE
     )
-    while len(list(out.glob(".state/students/*.json"))) < 4:
+    while stored_grades(out) < 4:
         assert process.poll() is None
         time.sleep(0.01)
     return process
@@ -217,7 +229,7 @@ def test_a_stopped_run_carries_on(large, tmp_path, sent, send):
     assert process.wait(10) in (-9, 130)
     assert all(left.status() == psutil.STATUS_ZOMBIE for left in psutil.wait_procs(family, timeout=3)[1])
     assert not (tmp_path / "grades.csv").exists()
-    assert 0 < int(run("class", large / "in", "--out", tmp_path).stdout.split()[1]) <= 36
+    assert 0 < int(re.search(r"Graded (\d+)", run("class", "--out", tmp_path).stdout)[1]) <= 36
     assert_same_grades(large, tmp_path)
 
 
@@ -230,19 +242,22 @@ def test_a_killed_helper_process_changes_no_grade(large, tmp_path, depth):
     assert_same_grades(large, tmp_path)
 
 
-def test_a_full_disk_leaves_nothing_half_written(large, tmp_path):
-    out = shutil.copytree(large / "whole/.state", tmp_path / ".state").parent
+@pytest.mark.parametrize("room_left", [4000, 200_000])
+def test_a_full_disk_loses_nothing_and_leaves_nothing_half_written(large, tmp_path, room_left):
+    out = shutil.copytree(large / "whole/.state", tmp_path / "out/.state").parent
+    late = write(tmp_path / "late", {"zed/a.ipynb": notebook(), "zed/video.mp4": os.urandom(10**6)})
+    limit = room_left + (out / ".state/class.sqlite").stat().st_size * (room_left > 4000)
     done = run(
         "class",
-        large / "in",
+        late,
         "--out",
         out,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4000, 4000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         status=2,
     )
-    assert "File too large" in done.stderr
+    assert "Is the disk full?" in done.stderr
     assert [path for path in out.rglob("*") if path.is_file() and ".state" not in path.parts] == []
-    run("class", large / "in", "--out", out)
+    run("class", "--out", out)
     assert_same_grades(large, out)
 
 
@@ -281,4 +296,32 @@ def test_a_cluster_gives_the_same_grades_though_a_worker_dies(large, tmp_path):
         os.kill(next(iter(client.run(os.getpid).values())), signal.SIGKILL)
         assert process.wait(120) == 0
     assert_same_grades(large, tmp_path)
-    assert all(json.loads(path.read_text())["report"]["confined"] for path in tmp_path.glob(".state/students/*"))
+    assert "unconfined" not in (tmp_path / "index.html").read_text()
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "worker"])
+def test_a_lost_cluster_is_told_within_a_minute_and_what_was_graded_stays(large, tmp_path, lost):
+    dask, found = GRADE.with_name("dask"), tmp_path / "scheduler.json"
+    shared = ["--scheduler-file", found, "--host", "127.0.0.1", "--no-dashboard"]
+    commands = {
+        "scheduler": ["--port", "0", "--dashboard-address", "127.0.0.1:0"],
+        "worker": ["--no-nanny", "--nthreads", "1"],
+    }
+    parts = {
+        name: subprocess.Popen([dask, name, *shared, *more], stderr=subprocess.DEVNULL)
+        for name, more in commands.items()
+    }
+    try:
+        while not found.exists() or not found.read_text().endswith("}"):
+            time.sleep(0.1)
+        process = under_way(large, tmp_path / "out", "--scheduler", json.loads(found.read_text())["address"])
+        parts[lost].kill()
+        assert process.wait(60) == 2
+    finally:
+        for part in parts.values():
+            part.kill()
+            part.wait()
+    assert b"went away" in process.stdout.read()
+    assert 4 <= sum(score is not None for score in scores(tmp_path / "out").values()) < 40
+    run("class", "--out", tmp_path / "out")
+    assert_same_grades(large, tmp_path / "out")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from grader.core.files import unzipped
-from kit import edit, grade, notebook, refusal, run, scores, snapshot, write
+from kit import edit, grade, notebook, refusal, run, scores, snapshot, table, write
 
 STORED = Path(__file__).with_name("stored")
 
@@ -36,3 +36,38 @@ def test_an_edit_still_asks_for_a_build_which_stores_the_new_format(old):
     assert "checks.py changed" in refusal(old / "reference/solution.ipynb", "--assignment", old)
     assert "Running" not in run("build", "--assignment", old).stdout
     assert '"format": 2' in (old / "reference/build.json").read_text()
+
+
+@pytest.fixture
+def old_class(tmp_path):
+    """Two downloads were graded into it, and the second dropped the first's one student."""
+    return write(tmp_path, unzipped((STORED / "class-1.zip").read_bytes()))
+
+
+def test_a_class_opens_whole(old_class):
+    out = old_class / "out"
+    before = scores(out) | {"earlyeve_10": 80}
+    assert "another assignment" in refusal("class", "--out", out, cwd=old_class)
+    for words in (["--assignment", "line"], [], ["download"]):
+        run("class", "--out", "out", *words, cwd=old_class)
+        assert (
+            scores(out)
+            == before
+            == {"doejane_11": 80, "müllerjo_12": 40, "poeed_14": 0, "roeal_13": 55, "earlyeve_10": 80}
+        )
+        assert {student for student, row in table(out).items() if row["review"]} == {"poeed_14", "earlyeve_10"}
+        assert [line.rpartition(",")[2] for line in (out / "gradebook.csv").read_text().split("\n")[2:7]] == [
+            "8",
+            "8",
+            "4",
+            "5.5",
+            "0",
+        ]
+        assert "Neat work" in (out / "feedback/doejane_11.html").read_text()
+
+
+def test_an_old_adjustment_lapses_when_new_work_comes(old_class):
+    write(old_class, {"new/roeal_13_9_hw.ipynb": (old_class / "line/reference/solution.ipynb").read_bytes()})
+    run("class", "new", "--out", "out", "--assignment", "line", cwd=old_class)
+    row = table(old_class / "out")["roeal_13"]
+    assert (row["score"], 'gradient = 25 "Half right"' in row["review"]) == ("80", True)

@@ -9,7 +9,7 @@ from importlib.metadata import requires
 from pathlib import Path
 
 from ..core.files import Files, matching, read_folder, write_folder
-from ..core.layout import ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, SETTINGS, locate
+from ..core.layout import ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, locate
 from .upgrade import open_assignment
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -38,10 +38,9 @@ def bundle_files(files: Files) -> Files:
 
 def enter_bundle() -> None:
     """Make a notebook that was opened in reference/ run as it would in a bundle, by moving into a temporary one."""
-    root = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / SETTINGS).is_file()), None)
     folder = tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True)
     atexit.register(folder.cleanup)
-    write_folder(Path(folder.name), bundle_files(open_assignment(locate(root)).files))
+    write_folder(Path(folder.name), bundle_files(open_assignment(locate(None)).files))
     os.chdir(folder.name)
     sys.path.insert(0, folder.name)
 

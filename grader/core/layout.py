@@ -1,11 +1,14 @@
 """Where an assignment keeps its files."""
 
+import os
 from os import PathLike
 from pathlib import Path
 
 from .errors import GradekitError
 
 PACKAGE = Path(__file__).resolve().parents[1]
+# A wheel carries it inside the package, and a checkout has it beside.
+SHIPPED = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
 ENGINE_FOLDERS = ("core", "sandbox", "notebook", "questions", "grading")  # The code that decides a grade.
 FOLDERS = ("reference", "student_template", "asserts", "data")
 SETTINGS = "reference/assignment.toml"
@@ -26,9 +29,9 @@ PRIVATE = (SETTINGS, *NOTEBOOKS, CHECKS, RECIPES, LOCK, HIDDEN_KEY, SOLUTION, RE
 
 
 def locate(folder: str | PathLike[str] | None) -> Path:
-    """The assignment's root. A wheel carries the shipped one inside the package; a checkout has it beside."""
-    shipped = PACKAGE / "shipped" if (PACKAGE / "shipped").is_dir() else PACKAGE.parent
-    root = shipped if folder is None else Path(folder).resolve()
+    """The assignment's root: the one named, else the one that the working folder is in, else the one shipped."""
+    around = (place for place in (Path.cwd(), *Path.cwd().parents) if os.path.isfile(place / SETTINGS))  # noqa: PTH113
+    root = next(around, SHIPPED) if folder is None else Path(folder).resolve()
     if not (root / SETTINGS).is_file():
         raise GradekitError(f"{folder} is not an assignment: it has no {SETTINGS}. `grade new DIR` starts one")
     return root

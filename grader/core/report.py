@@ -13,7 +13,7 @@ class CheckResult(msgspec.Struct):
     title: str
     score: float
     max_score: float
-    status: Literal["passed", "partial", "failed", "missing", "blocked"]
+    status: Literal["passed", "partial", "failed", "missing", "unmarked", "blocked"]
     message: str = ""
     hint: str = ""  # The known mistake's hint, which the message holds too.
     mistake: str = ""  # Its name.
@@ -46,7 +46,9 @@ class Report(msgspec.Struct, kw_only=True):
 
 def score_line(check: CheckResult, report: Report) -> str:
     width = max(len(other.id) for other in report.checks)
-    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "blocked": "?"}[check.status]
+    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "unmarked": "?", "blocked": "?"}[
+        check.status
+    ]
     score = "?" if check.status == "blocked" else f"{check.score:g}"
     return f"  {word:<4}  {check.id:<{width}}  {score:>4} / {check.max_score:<3g}  {check.title}"
 

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 
 Positive = Annotated[float, Meta(gt=0)]
+Percent = Annotated[float, Meta(ge=0, le=100)]
 Count = Annotated[int, Meta(gt=0)]
 
 
@@ -54,7 +55,10 @@ class Results(Struct, forbid_unknown_fields=True):
 
 
 class Late(Struct, forbid_unknown_fields=True):
-    percent: Annotated[float, Meta(ge=0, le=100)] = 0.0
+    percent: Percent = 0.0
+    percent_per_day: Percent = 0.0
+    most_percent: Percent = 100.0
+    grace_minutes: Annotated[float, Meta(ge=0)] = 0.0
     due: Annotated[datetime, Meta(tz=False)] | None = None
 
 

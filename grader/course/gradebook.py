@@ -1,134 +1,117 @@
-"""Fills in the sheet that was downloaded from Canvas, Moodle or Blackboard."""
+"""Fills in the sheet that was downloaded from an LMS."""
 
+import html
 import re
-from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..core.errors import GradekitError
-from .download import Student
-from .sheets import Row, Sheet, cell, number, plain
-from .store import GradebookFile
+from .lms import SYSTEMS
+from .lms.base import Member, Roll, TwoReadings
+from .names import plain
+from .records import Memory, SheetFile
+from .sheets import Row, Sheet, as_text, cell, number
 
-CANVAS_IDS = ("id", "sis user id", "sis login id")
-CANVAS_ITEM = re.compile(r"(.*) \(\d+\)")
-BLACKBOARD_ITEM = re.compile(r"(.*?) ?(?:\[[^\d\]]*([\d.,]*).*\])? ?\| ?\d+")
-BLACKBOARD_SUMS = ("total", "weighted total")
-MOODLE_ID = re.compile(r"\D+(\d+)")  # "Participant 7", in any language.
-# Moodle translates its headers, but each of its two dates has a word in brackets.
-MOODLE_DATE = re.compile(r".+[(（].+[)）]")
-
-
-def _is_canvas(row: Row) -> bool:
-    return "id" in row and ("student" in row or "lastname" in row)
+LEFT_ALONE = {"ex": "Excused in the gradebook, and left so", "n/a": "Not open for a grade in the gradebook"}
+NO_MARKS = ("", "-", "needs grading", "in progress", *LEFT_ALONE)
+OUR_COMMENT = "Graded: "  # From here on, a comment is replaced. What a person wrote before it stays.
+RECOGNITION_ORDER = ("Canvas", "Brightspace", "Moodle", "Blackboard")  # Blackboard's header is the least distinctive.
 
 
-def _is_blackboard(row: Row) -> bool:
-    return "username" in row or (len(row) > 3 and any(map(BLACKBOARD_ITEM.fullmatch, row)))
-
-
-def _is_moodle(row: Row) -> bool:
-    return {"identifier", "grade"} <= set(row) or (len(row) > 4 and sum(map(bool, map(MOODLE_DATE.fullmatch, row))) > 1)
+class Mark(NamedTuple):
+    score: float
+    comment: str
 
 
 class Gradebook:
-    def __init__(self, file: GradebookFile, title: str) -> None:
-        self.file, self.title = file, title
-        self.sheet = sheet = Sheet(
-            file.name,
-            file.content,
-            lambda row: _is_canvas(row) or _is_moodle(row) or _is_blackboard(row),
-            "the columns of a Canvas, Moodle or Blackboard gradebook",
-        )
-        self.ids: dict[int, list[str]] = {}  # By row, the surest first.
-        self.names: dict[int, str] = {}
-        self.maximum = ""
-        header = sheet.header
-        if _is_canvas(header):
-            self._canvas()
-        elif "identifier" in header or not _is_blackboard(header):
-            self._moodle()
+    def __init__(self, file: SheetFile) -> None:
+        systems = sorted(SYSTEMS, key=lambda system: RECOGNITION_ORDER.index(system.name))
+        wanted = "the columns of a Canvas, Moodle, Blackboard or Brightspace gradebook"
+        self.sheet = Sheet(file, lambda row: any(system.is_header(row) for system in systems), wanted)
+        self.lms = next(system for system in systems if system.is_header(self.sheet.header))
+        self.columns = self.lms.columns(self.sheet)
+        self.roll = Roll(self.columns.members)
+        first_lines: dict[str, int] = {}
+        for member in self.columns.members:
+            if (first := first_lines.setdefault(plain(member.ids[0]), member.line)) != member.line:
+                raise GradekitError(f"{file.name}: rows {first} and {member.line} are both {member.ids[0]}. Delete one")
+
+    def choose_column(self, asked: str, last: str, title: str) -> str:
+        """Return its header. `last` is the header that was filled before."""
+        sheet, grades = self.sheet, self.columns.grades
+        for wanted in [asked] if asked else filter(None, [last, title]):
+            found = [at for at, name in enumerate(sheet.header) if plain(wanted) in (name, grades.get(at))]
+            if found or asked:
+                break
         else:
-            self._blackboard()
-
-    def _canvas(self) -> None:
-        header = self.sheet.header
-        self._choose({at: item[1] for at, name in enumerate(header) if (item := CANVAS_ITEM.fullmatch(name))})
-        for line, row in self.sheet.body():
-            name = ", ".join(cell(row, header.index(h)) for h in ("student", "lastname", "firstname") if h in header)
-            if ids := [value for h in CANVAS_IDS if h in header and (value := cell(row, header.index(h)))]:
-                self.ids[line], self.names[line] = ids, name
-            elif plain(name).startswith("points possible"):
-                self.maximum = cell(row, self.column)
-
-    def _blackboard(self) -> None:
-        header = self.sheet.header
-        items = {at: item for at, name in enumerate(header) if (item := BLACKBOARD_ITEM.fullmatch(name))}
-        self._choose({at: item[1] for at, item in items.items() if item[1] not in BLACKBOARD_SUMS})
-        self.maximum = (items[self.column][2] or "") if self.column in items else ""
-        for line, row in self.sheet.body():
-            self.names[line] = cell(row, header.index("username") if "username" in header else 2)
-            self.ids[line] = [self.names[line]]
-
-    def _moodle(self) -> None:
-        header, body = self.sheet.header, self.sheet.body()
-        identifier = header.index("identifier") if "identifier" in header else 0
-        # In any language the maximum is the last column that holds one number throughout, and follows the grade.
-        constant = [
-            at for at in range(1, len(header)) if len(v := {cell(r, at) for _, r in body}) == 1 and number(v.pop())
-        ]
-        maximum = header.index("maximum grade") if "maximum grade" in header else max(constant, default=None)
-        if "grade" in header:
-            self._choose({header.index("grade"): "grade"})
-        else:
-            self._choose({maximum - 1: header[maximum - 1]} if maximum else {})
-        for line, row in body:
-            if found := MOODLE_ID.fullmatch(cell(row, identifier)):
-                self.ids[line], self.maximum = [found[1]], cell(row, maximum)
-                self.names[line] = cell(row, header.index("full name") if "full name" in header else 1) or found[0]
-
-    def _choose(self, items: dict[int, str]) -> None:
-        """`items` has the title of each column that holds grades."""
-        wanted = plain(self.file.column or self.title)
-        found = [at for at, name in enumerate(self.sheet.header) if wanted in (name, items.get(at))]
-        if not found and not self.file.column:
-            found = list(items)
-        if len(found) != 1:
-            choices = ", ".join(repr(self.sheet.rows[self.sheet.start][at]) for at in items) or "none holds grades"
-            raise GradekitError(f"{self.file.name}: say which column to fill with --column ({choices})")
-        self.column = found[0]
-
-    def fill(self, students: list[Student], scores: dict[str, float | None], out_of: float) -> tuple[bytes, list[str]]:
-        """Return the sheet, and what the instructor should know about it."""
-        rows = self._match(students)
-        maximum = number(self.maximum) or out_of
-        notes = [f"Scores were scaled from {out_of:g} to the gradebook's {maximum:g} points."] * (maximum != out_of)
-        values = {}
-        for student in students:
-            if (line := rows.get(student.key)) is None:
-                notes.append(f"Submitted, but not in the gradebook: {student.key}")
-            elif plain(cell(self.sheet.rows[line - 1], self.column)) == "ex":
-                notes.append(f"Excused in the gradebook, and left so: {student.key}")
-            elif (score := scores[student.key]) is not None:
-                values[line] = f"{round(score * maximum / out_of, 4):.10g}".replace(
-                    ".", "," if "," in self.maximum else "."
+            found = list(grades)
+            if len(found) == 1 and self._holds_marks(found[0]) and not self.columns.is_for_one_assignment:
+                raise TwoReadings(
+                    f"{sheet.name}: its only column, {sheet.titles[found[0]]!r}, is not called {title!r} and already "
+                    "holds marks. It could be another assignment's. If it is this one's, name it with --column"
                 )
-        filled = set(rows.values())
-        notes += [
-            f"In the gradebook, but no submission: {name}" for line, name in self.names.items() if line not in filled
-        ]
-        return self.sheet.with_cells(self.column, values), notes
+        if len(found) != 1:
+            choices = ", ".join(repr(sheet.titles[at]) for at in grades) or "none holds grades"
+            raise TwoReadings(f"{sheet.name}: say which column to fill with --column ({choices})")
+        return sheet.titles[found[0]]
 
-    def _match(self, students: list[Student]) -> dict[str, int]:
-        """By the LMS's own id, then by its others. A row that two students could claim goes to neither."""
-        by_id: dict[tuple[bool, str], list[int]] = defaultdict(list)
-        for line, ids in self.ids.items():
-            for place, value in enumerate(ids):
-                by_id[place > 0, plain(value)].append(line)
-            by_id[True, plain(self.names[line])].append(line)
-        claims: dict[int, list[str]] = defaultdict(list)
-        for student in students:
-            # Only a folder's name can be a login or a full name. An id from an LMS is its own id or nothing.
-            kinds = (False, True) if student.lms_ids == [student.key] else (False,)
-            found = (by_id.get((other, plain(value)), []) for other in kinds for value in student.lms_ids)
-            if len(lines := set(next(filter(None, found), []))) == 1:
-                claims[lines.pop()].append(student.key)
-        return {keys[0]: line for line, keys in claims.items() if len(keys) == 1}
+    def _holds_marks(self, column: int) -> bool:
+        return any(plain(cell(member.cells, column)) not in NO_MARKS for member in self.columns.members)
+
+    def _column(self, memory: Memory) -> int:
+        return self.sheet.titles.index(memory.column)
+
+    def maximum(self, memory: Memory) -> float | None:
+        """None if the sheet gives none."""
+        name, labels = self.sheet.name, self.columns.scale
+        if labels and len(memory.scale) != len(labels):
+            example = ",".join(f"{100 * at // len(labels)}" for at in range(len(labels)))
+            mend = f"Give the least percentage for each label, as in --scale {example}"
+            raise TwoReadings(f"{name} grades on a scale ({', '.join(labels)}), and takes no number. {mend}")
+        if memory.maximum or (text := self.columns.maxima.get(self._column(memory))) is None:
+            return memory.maximum
+        if not (maximum := number(text)) or re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+            raise TwoReadings(
+                f"{name}: the maximum of {memory.column!r} is {text!r}, which is unclear. Give it with --maximum"
+            )
+        return maximum
+
+    def filled(self, memory: Memory, marks: dict[int, Mark], out_of: float) -> bytes:
+        """The students' columns and this assignment's. `marks` are by line."""
+        column, columns = self._column(memory), self.columns
+        kept = sorted({*columns.students, column, *columns.companions.get(column, [])})
+        rows = [self.sheet.titles]
+        for line, row in self.sheet.body():
+            row = row + [""] * (len(self.sheet.header) - len(row))
+            if line in marks and plain(row[column]) not in LEFT_ALONE:
+                self._fill(row, memory, marks[line], out_of)
+            rows.append(row)
+        return self.sheet.written(([row[at] for at in kept] for row in rows), self.lms.quoting)
+
+    def _fill(self, row: Row, memory: Memory, mark: Mark, out_of: float) -> None:
+        column = self._column(memory)
+        if labels := self.columns.scale:
+            reached = [pair for pair in zip(memory.scale, labels, strict=True) if 100 * mark.score >= pair[0] * out_of]
+            row[column] = max(reached, default=(0, labels[0]))[1]
+        else:
+            row[column] = f"{round(mark.score * (self.maximum(memory) or out_of) / out_of, 4):.10g}"
+            if re.search(r",\d{1,2}$", self.columns.maxima.get(column, "")):
+                row[column] = row[column].replace(".", ",")
+        if (comments := self.columns.comments.get(column)) is not None:
+            written_by_hand = row[comments].partition(OUR_COMMENT)[0].strip()
+            # Both Moodle and Blackboard show a comment as HTML.
+            row[comments] = as_text(f"{written_by_hand} {OUR_COMMENT}{html.escape(mark.comment, quote=False)}".strip())
+
+    def remarks(self, memory: Memory, marks: dict[int, Mark], out_of: float) -> Iterator[str]:
+        yield f"Gradebook: {self.lms.name}, column {memory.column!r}."
+        maximum = self.maximum(memory)
+        if maximum is None and not self.columns.scale:
+            yield f"The gradebook gives no maximum, so scores are out of {out_of:g}. --maximum changes that."
+        elif maximum not in (None, out_of):
+            yield f"Scores were scaled from {out_of:g} to the gradebook's {maximum:g} points."
+        for member in self.columns.members:
+            if member.line in marks and (remark := self.left_alone(memory, member)):
+                yield f"{remark}: {member.name}"
+
+    def left_alone(self, memory: Memory, member: Member) -> str:
+        return LEFT_ALONE.get(plain(cell(member.cells, self._column(memory))), "")

@@ -4,19 +4,21 @@ import base64
 import hashlib
 import multiprocessing
 from collections import Counter, defaultdict
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..core.files import write_file
-from ..core.key import HiddenKey, PublicKey
-from .adjust import Grade
 from .charts import HEIGHT, WIDTH, charts
-from .download import Student
+from .course import Course
+from .people import Person
 from .pools import SPAWN, cores, follow_parent
 from .preview import render
-from .store import Record, Store
+from .records import Record
+from .standing import Case, Grade
+from .store import Store
 
 BINS = 10
 RENDER_SECONDS = 30
@@ -34,35 +36,74 @@ _templates.filters["g"] = "{:g}".format
 
 @dataclass(slots=True)
 class Line:
-    """What the class report keeps of one student."""
+    """What the class's sheets and its report keep of one person."""
 
-    student: Student
-    score: float | None = None  # None after a fault on our side.
-    scores: list[float] = field(default_factory=list)
+    key: str
+    name: str
+    slug: str
+    submission: str  # The key that the work is filed under.
+    score: float | None
+    scores: list[float]
+    review: list[str]
+    comment: str
+    unmarked: int
+    late_percent: float | None
+    lateness_is_known: bool
+    is_current: bool  # Whether the latest work has been graded.
+    automatic_score: float = 0.0
+    failed: list[str] | None = None  # None if there is no automatic grade.
     mistakes: list[tuple[str, str]] = field(default_factory=list)
-    review: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    has_notebook: bool = False
+    notebook: str = ""  # If the notebook is to be shown, what that page was made from.
+
+
+def line_of(person: Person, slug: str, case: Case, grade: Grade) -> Line:
+    line = Line(
+        key=person.key,
+        name=person.name,
+        slug=slug,
+        submission=person.student.key if person.student else "",
+        score=grade.score,
+        scores=[] if grade.score is None else [check.score for check in grade.checks],
+        review=grade.review,
+        comment=" ".join(f"{subject}: {remark}" for subject, remark in grade.remarks.items()),
+        unmarked=sum(check.status == "unmarked" for check in grade.checks),
+        late_percent=grade.late_percent,
+        lateness_is_known=grade.lateness.is_known or grade.late_percent is not None,
+        is_current=not (case.fault and case.attempts),
+        notes=[f"{subject}: {remark}" for subject, remark in grade.remarks.items()],
+    )
+    if record := case.record:
+        line.automatic_score = record.report.score
+        line.failed = [check.id for check in record.report.checks if check.status == "failed"]
+        line.mistakes = [(check.id, check.mistake) for check in grade.checks if check.mistake]
+        line.notes = record.report.notes + line.notes
+        line.notebook = record.fingerprint if record.notebook is not None and grade.review else ""
+    return line
+
+
+def _rendered(template: str, **values: object) -> bytes:
+    return _templates.get_template(template).render(values).encode()
 
 
 def _write(path: Path, template: str, **values: object) -> None:
-    write_file(path, _templates.get_template(template).render(values).encode())
+    write_file(path, _rendered(template, **values))
 
 
-def write_feedback(
-    out: Path, key: PublicKey, hidden: HiddenKey, student: Student, record: Record, grade: Grade
-) -> None:
-    values = {
-        "student": student,
-        "record": record,
-        "grade": grade,
-        "charts": charts(key.results, hidden.results, record.curves),
-    }
-    _write(out / "feedback" / f"{student.slug}.html", "feedback.html", width=WIDTH, height=HEIGHT, **values)
+def feedback_page(course: Course, name: str, record: Record | None, grade: Grade) -> bytes:
+    drawn = charts(course.key.results, course.hidden.results, record.curves) if record else []
+    values = {"title": course.key.title, "out_of": course.out_of, "points": course.points, "charts": drawn}
+    return _rendered("feedback.html", name=name, record=record, grade=grade, width=WIDTH, height=HEIGHT, **values)
 
 
 def write_index(
-    out: Path, title: str, points: dict[str, float], lines: list[Line], unused: dict[str, str], notes: list[str]
+    out: Path,
+    title: str,
+    points: dict[str, float],
+    lines: list[Line],
+    unused: dict[str, str],
+    alarms: list[str],
+    notes: list[str],
 ) -> None:
     graded, most = [line for line in lines if line.score is not None], sum(points.values())
     scores = sorted(line.score or 0 for line in graded)
@@ -86,32 +127,49 @@ def write_index(
         },
         mistakes=Counter(mistake for line in graded for mistake in line.mistakes).most_common(10),
         unused=unused,
+        alarms=alarms,
         notes=notes,
         noted=noted,
     )
 
 
-def notebook_page(out: Path, student: Student) -> Path:
-    return out / "notebooks" / f"{student.slug}.html"
+def _notebook_page(out: Path, line: Line) -> Path:
+    return out / "notebooks" / f"{line.slug}.html"
 
 
-def write_notebooks(out: Path, store: Store, students: list[Student]) -> None:
+def _is_written(out: Path, line: Line) -> bool:
+    """Each page ends with what it was made from."""
+    page = _notebook_page(out, line)
+    return page.is_file() and line.notebook.encode() in page.read_bytes()[-200:]
+
+
+def write_notebooks(out: Path, lines: list[Line]) -> None:
     """In other processes, so that a notebook that hangs or crashes the renderer costs only its own page."""
-    while waiting := [student for student in students if not notebook_page(out, student).exists()]:
+    while waiting := [line for line in lines if line.notebook and not _is_written(out, line)]:
         with SPAWN.Pool(min(cores(), len(waiting)), follow_parent) as pool:
-            tasks = [pool.apply_async(_write_notebook, (notebook_page(out, s), store, s.slug, s.key)) for s in waiting]
-            for student, task in zip(waiting, tasks, strict=True):
+            tasks = [pool.apply_async(_render_notebook, (out, line)) for line in waiting]
+            for line, task in zip(waiting, tasks, strict=True):
                 try:
                     task.get(RENDER_SECONDS)
                 except multiprocessing.TimeoutError:
-                    _write(notebook_page(out, student), "notebook.html", name=student.key, body="")
+                    _write(_notebook_page(out, line), "notebook.html", line=line, body="")
                     break
 
 
-def _write_notebook(path: Path, store: Store, slug: str, name: str) -> None:
-    record = store.record(slug)
+def _render_notebook(out: Path, line: Line) -> None:
+    with closing(Store(out)) as store:
+        record = store.record(line.submission)
     try:
         body = render(record.notebook if record and record.notebook else [])
     except Exception:  # nbconvert raises many kinds on odd Markdown.
         body = ""
-    _write(path, "notebook.html", name=name, body=body)
+    _write(_notebook_page(out, line), "notebook.html", line=line, body=body)
+
+
+def remove_others(out: Path, lines: list[Line]) -> None:
+    """A page that no longer stands must not be sent to anyone."""
+    kept = {out / "feedback" / f"{line.slug}.html" for line in lines if line.score is not None}
+    kept |= {_notebook_page(out, line) for line in lines if line.notebook}
+    for page in [*out.glob("feedback/*.html"), *out.glob("notebooks/*.html")]:
+        if page not in kept:
+            page.unlink()

@@ -4,27 +4,35 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ProcessPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 from ..core.archive import Upload
 from ..core.errors import GradekitError
 from ..sandbox.fork import NoConfinement
-from .store import Record
+from .records import Record
 from .worker import Setup, grade_student
 
 SPAWN = multiprocessing.get_context("spawn")
+LOOK_EVERY_SECONDS = 2
+LONGEST_WITHOUT_WORKERS = 20  # Seconds. Dask restarts a worker that dies.
 Ticket = TypeVar("Ticket")
+
+
+class ClusterLost(Exception):
+    pass
 
 
 class Pool(NamedTuple):
     executor: Executor
     setup: Any  # The Setup, or the cluster's handle on it.
     workers: int
+    check: Callable[[], None] = lambda: None  # Raises ClusterLost if waiting is in vain.
 
 
 def cores() -> int:
@@ -65,10 +73,25 @@ def cluster_pool(setup: Setup, address: str) -> Iterator[Pool]:
         client.wait_for_workers(1, timeout=60)
     except (OSError, ValueError) as error:
         raise GradekitError(f"no Dask cluster with a worker answers at {address}: {error}") from None
-    with client:
+    empty_since: float | None = None
+
+    def check() -> None:
+        nonlocal empty_since
+        try:
+            has_workers = bool(client.sync(client.scheduler.ncores, callback_timeout=10))  # type: ignore[union-attr]
+        except Exception:  # Dask raises many kinds, and has no scheduler at all while it tries to reconnect.
+            raise ClusterLost(f"the scheduler at {address} went away") from None
+        empty_since = None if has_workers else empty_since or time.monotonic()
+        if empty_since and time.monotonic() > empty_since + LONGEST_WITHOUT_WORKERS:
+            raise ClusterLost(f"every worker of {address} went away")
+
+    try:
         # As a task's result the assignment goes to each worker once, and is made again if its holder dies.
         shared = client.submit(Setup, *setup, pure=False)
-        yield Pool(client.get_executor(pure=False), shared, sum(client.nthreads().values()))
+        yield Pool(client.get_executor(pure=False), shared, sum(client.nthreads().values()), check)
+    finally:
+        with suppress(Exception):
+            client.close(timeout=5)
 
 
 def grade_all(
@@ -89,8 +112,12 @@ def grade_all(
                 running[_submit(pool, job[1])] = job
             if not running:
                 return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                error = future.exception()
+            assert pool
+            done = wait(running, LOOK_EVERY_SECONDS, FIRST_COMPLETED).done
+            if not done or any(future.cancelled() or future.exception() for future in done):
+                pool.check()
+            for future in done:
+                error = CancelledError("the cluster dropped it") if future.cancelled() else future.exception()
                 if isinstance(error, NoConfinement):
                     raise error
                 if isinstance(error, BrokenProcessPool):
@@ -109,3 +136,6 @@ def _submit(pool: Pool, uploads: list[Upload]) -> Future[Record]:
         failed: Future[Record] = Future()
         failed.set_exception(error)
         return failed
+    except Exception:
+        pool.check()
+        raise

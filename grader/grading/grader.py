@@ -12,7 +12,7 @@ from .marking import Marking
 from .remarks import is_for_another_assignment, notes_on
 from .results import ResultsMarker, zero
 from .runner import Runner, Setting
-from .submission import Submission
+from .submission import Submission, shown
 
 
 class Grader:
@@ -26,6 +26,20 @@ class Grader:
         sandbox.require(key.lesson.imports)
 
     def grade(self, submission: Submission, *, results_count_alone: bool = True) -> Report:
+        """Of several notebooks, the best counts, and stays chosen in `submission`."""
+        reports = [self._grade_chosen(submission, results_count_alone)]
+        for rival in submission.rivals[1:]:
+            submission.choose(rival)
+            reports.append(self._grade_chosen(submission, results_count_alone))
+        best = max(reports, key=lambda report: report.score)
+        if len(reports) > 1:
+            submission.choose(winner := submission.rivals[reports.index(best)])
+            names = ", ".join(map(shown, submission.rivals))
+            best.notes.insert(0, f"Several notebooks hold answers ({names}). The best, {shown(winner)}, was graded.")
+            best.review.insert(0, best.notes[0])
+        return best
+
+    def _grade_chosen(self, submission: Submission, results_count_alone: bool) -> Report:
         confined = self.setting.sandbox.confined
         report = Report(assignment=self.key.title, score=0.0, max_score=0.0, checks=[], confined=confined)
         report.notes += submission.notes

@@ -14,13 +14,13 @@ from ..core.target import Target
 from ..notebook.cells import Cell, read_cells
 from ..notebook.notebook import Notebook
 from ..questions.arrays import Arrays, read_arrays
+from .modules import COPY_NUMBER, modules_beside
 
 DEEPEST_ZIP = 3
 MOST_FILES = 20_000
-MOST_MODULES, MOST_MODULE_BYTES, DEEPEST_MODULE = 200, 5_000_000, 4
+MOST_RIVALS = 8
 ARCHIVES = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz")
 NOTEBOOK_START = re.compile(rb'[\s\0\xef\xbb\xbf\xfe\xff]*\{[\s\0]*("|$)')
-COPY_NUMBER = re.compile(r"(-\d+| ?\(\d+\))(?=\.\w+$)")  # What an LMS or a browser adds to a name that it has seen.
 
 
 class Submission:
@@ -28,24 +28,56 @@ class Submission:
 
     def __init__(self, uploads: list[Upload], key: PublicKey) -> None:
         self.key = key
+        self.rivals: list[Upload] = []  # The notebooks that may be the one to grade, the likeliest first.
         self.notebook_file: Upload | None = None
         self.notebook: Notebook | None = None
-        self.modules: Files = {}  # The Python files beside it.
+        self.module_files: dict[str, Upload] = {}  # The Python files beside it, by the path that they get.
+        self.results_files: dict[str, Upload] = {}
         self.arrays: Arrays | None = None
         self.notebook_problem = self.results_problem = ""
         self.notes: list[str] = []
         self.review: list[str] = []
-        self.unused: dict[str, str] = {}  # The reason, by file name.
+        self._cells: dict[Upload, list[Cell]] = {}
+        self._reasons: dict[Upload, str] = {}  # Why a file is not used, if it is not.
         self._files_left = MOST_FILES
-        files = [file for upload in uploads for file in self._unpacked(upload)]
-        self.unused |= {file.name: file.problem or "neither a notebook nor a results file" for file in files}
-        files = [file for file in files if file.problem != LITTER]
-        wanted = (
-            {array.file.lower(): array.file for array in key.results.settings.arrays.values()} if key.results else {}
-        )
-        self._choose_notebook([file for file in files if _plain_name(file) not in wanted])
-        self._choose_modules(files)
-        self._choose_results(files, wanted, [upload for upload in uploads if _is_zip(upload)])
+        self._everything = [file for upload in uploads for file in self._unpacked(upload)]
+        self.files = [file for file in self._everything if file.problem != LITTER]
+        arrays = key.results.settings.arrays.values() if key.results else ()
+        wanted = {array.file.lower(): array.file for array in arrays}
+        self._find_notebooks([file for file in self.files if _plain_name(file) not in wanted])
+        self._choose_results(wanted, [upload for upload in uploads if _is_zip(upload)])
+        if self.rivals:
+            self.choose(self.rivals[0])
+
+    @property
+    def modules(self) -> Files:
+        return {name: file.content for name, file in self.module_files.items()}
+
+    def choose(self, file: Upload) -> None:
+        """Make this one of the rivals the notebook."""
+        self.notebook_file, self.notebook, self.notebook_problem = file, None, ""
+        try:
+            self.notebook = Notebook(self._cells[file])
+            self.module_files = modules_beside(file, self.files)
+        except Unreadable as problem:
+            self.notebook, self.notebook_problem = None, f"{shown(file)} cannot be graded: {problem}."
+
+    def graded_files(self) -> list[Upload]:
+        return [*filter(None, [self.notebook_file]), *self.module_files.values(), *self.results_files.values()]
+
+    def unused(self) -> dict[Upload, str]:
+        graded = set(self.graded_files())
+        reasons = {file: self._reasons.get(file) or file.problem for file in self._everything if file not in graded}
+        return {file: reason or "neither a notebook nor a results file" for file, reason in reasons.items()}
+
+    def attempts_holding(self, file: Upload) -> list[int]:
+        """It, or a copy. Two notebooks are copies if their cells hold the same text."""
+        if file in self._cells:
+            return sorted({other.attempt for other in self._cells if self._text(other) == self._text(file)})
+        return sorted({other.attempt for other in self.files if other.content == file.content})
+
+    def _text(self, file: Upload) -> list[tuple[bool, str]]:
+        return [(cell.is_code, cell.source) for cell in self._cells[file] if cell.source.strip()]
 
     def _unpacked(self, upload: Upload) -> Iterator[Upload]:
         room = self.key.limits.file_mb * 10**6
@@ -65,115 +97,89 @@ class Submission:
             self._files_left -= len(members) + 1
             pending += [(member, depth + 1) for member in members]
 
-    def _choose_notebook(self, files: list[Upload]) -> None:
-        readable: dict[Upload, list[Cell]] = {}
+    def _find_notebooks(self, files: list[Upload]) -> None:
         damaged = []
         for file in files:
             named_so = file.name.lower().endswith(".ipynb")
-            given_alone = "/" not in file.name and not _is_archive(file) and not (len(files) > 1 and _is_python(file))
+            is_module = len(files) > 1 and file.name.endswith(".py")
+            given_alone = "/" not in file.name and not _is_archive(file) and not is_module
             if named_so or given_alone or NOTEBOOK_START.match(file.content[:200]):
                 try:
                     if file.problem:
                         raise Unreadable(file.problem)
-                    readable[file] = read_cells(file.content)
+                    self._cells[file] = read_cells(file.content)
                 except Unreadable as problem:
                     if named_so or given_alone:
-                        self.unused[file.name] = str(problem)
+                        self._reasons[file] = str(problem)
                         damaged.append(file)
-        if readable:
-            self._read_best(readable, [file for file in damaged if file.name.endswith(".ipynb")])
+        if self._cells:
+            self._find_rivals([file for file in damaged if file.name.endswith(".ipynb")])
         elif damaged:
             file = max(damaged, key=lambda file: (file.name.endswith(".ipynb"), file.attempt))
-            self.notebook_problem = f"{_shown(file)} cannot be read as a notebook: {self.unused[file.name]}."
+            self.notebook_problem = f"{shown(file)} cannot be read as a notebook: {self._reasons[file]}."
 
-    def _read_best(self, notebooks: dict[Upload, list[Cell]], damaged: list[Upload]) -> None:
-        written = {file: self._answers_written(cells) for file, cells in notebooks.items()}
-        self.notebook_file = best = max(notebooks, key=lambda f: (written[f] > 0, _precedence(f), written[f], f.name))
-        self.unused |= {
-            file.name: f"{'a later' if best.attempt > file.attempt else 'another'} notebook was graded"
-            for file in notebooks
-        }
-        del self.unused[best.name]
-        if later := [file for file in (*notebooks, *damaged) if _precedence(file)[:2] > _precedence(best)[:2]]:
-            self.review.append(f"The later {_shown(later[0])} is blank or damaged, so {_shown(best)} was graded.")
-        elif any(file.attempt < best.attempt for file in notebooks):
-            self.notes.append(f"There were several attempts. The latest, {_shown(best)}, was graded.")
-        rivals = [file for file in notebooks if written[file] > 0 and _precedence(file) == _precedence(best)]
-        if any(notebooks[file] != notebooks[best] for file in rivals):
-            self.review.append(f"Several notebooks hold answers. {_shown(best)} was graded.")
-        try:
-            self.notebook = Notebook(notebooks[best])
-        except Unreadable as problem:
-            self.notebook_problem = f"{_shown(best)} cannot be graded: {problem}."
+    def _find_rivals(self, damaged: list[Upload]) -> None:
+        """Those of the latest attempt that holds answers to this assignment."""
+        written = {file: self._answers_written(cells) for file, cells in self._cells.items()}
 
-    def _choose_modules(self, files: list[Upload]) -> None:
-        """Those in the notebook's folder or below it, or else those that were handed in on their own."""
-        if not self.notebook_file:
-            return
-        folder = "".join(self.notebook_file.name.rpartition("/")[:2])
-        python = [file for file in files if _is_python(file) and not file.problem]
-        room = MOST_MODULE_BYTES
-        for file in sorted(
-            python, key=lambda file: (not file.name.startswith(folder), -file.attempt, file.name.count("/"))
-        ):
-            is_beside = file.name.startswith(folder) and ".zip/" not in file.name.removeprefix(folder)
-            name = COPY_NUMBER.sub("", file.name.removeprefix(folder) if is_beside else PurePosixPath(file.name).name)
-            parts = name.removesuffix(".py").split("/")
-            if not is_importable(parts) or name in self.modules:
-                continue
-            if (room := room - len(file.content)) < 0 or len(self.modules) == MOST_MODULES:
-                self.review.append(
-                    f"Python files were left out, past {MOST_MODULES} files or {MOST_MODULE_BYTES:,} bytes."
-                )
-                return
-            self.modules[name] = file.content
-            self.unused.pop(file.name, None)
+        def likelihood(file: Upload) -> tuple[object, ...]:
+            return (
+                written[file] > 0,
+                _precedence(file),
+                written[file],
+                -file.name.count("/"),
+                -len(file.name),
+                file.name,
+            )
+
+        first, *others = sorted(self._cells, key=likelihood, reverse=True)
+        self.rivals = [first]
+        for file in (first, *others):
+            self._reasons[file] = f"{'a later' if first.attempt > file.attempt else 'another'} notebook was graded"
+            is_rival = written[file] > 0 and _precedence(file) == _precedence(first)
+            if is_rival and len(self.rivals) < MOST_RIVALS and self._text(file) not in map(self._text, self.rivals):
+                self.rivals.append(file)
+        if later := [file for file in (*others, *damaged) if _precedence(file) > _precedence(first)]:
+            why = "is damaged" if later[0] in damaged else "holds no answers to this assignment"
+            self.notes.append(f"The later {shown(later[0])} {why}, so it was passed over for {shown(first)}.")
+            self.review.append(self.notes[-1])
+        elif any(file.attempt < first.attempt for file in others):
+            self.notes.append("There were several attempts. The latest was graded.")
 
     def _answers_written(self, cells: list[Cell]) -> int:
         code = "\n".join(cell.source for cell in cells if cell.is_code)
         names = [Target.parse(answer).short_name for answer in self.key.lesson.answers]
         return sum(f"def {name}" in code and f'{name} is not written yet")' not in code for name in names)
 
-    def _choose_results(self, files: list[Upload], wanted: dict[str, str], zips: list[Upload]) -> None:
+    def _choose_results(self, wanted: dict[str, str], zips: list[Upload]) -> None:
         if not self.key.results:
             return
-        folders: dict[str, dict[str, Upload]] = defaultdict(dict)
-        for file in sorted(files, key=lambda file: file.attempt):
+        folders: dict[tuple[int, str], dict[str, Upload]] = defaultdict(dict)
+        for file in self.files:
             if name := wanted.get(_plain_name(file)):
-                folders[file.name.rpartition("/")[0]][name] = file
-                self.unused[file.name] = "other results were graded"
+                folders[file.attempt, file.name.rpartition("/")[0]][name] = file
+                self._reasons[file] = "other results were graded"
 
-        def preference(folder: str) -> tuple[object, ...]:
-            found = folders[folder].values()
-            return len(found), max(file.attempt for file in found), folder.endswith(".zip"), -folder.count("/"), folder
+        def preference(place: tuple[int, str]) -> tuple[object, ...]:
+            attempt, folder = place
+            return attempt, len(folders[place]), folder.endswith(".zip"), -folder.count("/"), folder
 
-        if folders:
-            # The preferred folder's files win; another folder supplies only what that one lacks.
-            chosen = {
-                name: file for folder in sorted(folders, key=preference) for name, file in folders[folder].items()
-            }
-            for file in chosen.values():
-                del self.unused[file.name]
+        broken = sorted(filter(_is_archive, self.files), key=lambda file: file.attempt)
+        # The preferred folder's files win; another folder supplies only what that one lacks.
+        for place in sorted(folders, key=preference):
+            self.results_files |= folders[place]
+        if self.results_files:
+            if broken and broken[-1].attempt > max(file.attempt for file in self.results_files.values()):
+                self.notes.append(f"The later {shown(broken[-1])} cannot be read, so earlier results were graded.")
+                self.review.append(self.notes[-1])
             try:
-                self.arrays = read_arrays(chosen, self.key.results.settings, self.key.limits.file_mb)
+                self.arrays = read_arrays(self.results_files, self.key.results.settings, self.key.limits.file_mb)
             except Unreadable as problem:
                 self.results_problem = f"{problem}".rstrip(".?") + "."
-        elif broken := [file for file in files if _is_archive(file) and file.name in self.unused]:
-            self.results_problem = (
-                f"{_shown(broken[-1])} cannot be read: {broken[-1].problem or 'it is not a zip file'}"
-            )
+        elif broken:
+            self.results_problem = f"{shown(broken[-1])} cannot be read: {broken[-1].problem or 'it is not a zip file'}"
         elif zips:
-            self.results_problem = f"{_shown(zips[-1])} holds no {' or '.join(wanted.values())}."
-
-
-def _is_python(file: Upload) -> bool:
-    return file.name.endswith(".py")
-
-
-def is_importable(parts: list[str]) -> bool:
-    """Whether a path of these parts can be a module of the student's."""
-    is_name = all(part.isidentifier() and len(part.encode()) < 100 for part in parts)
-    return is_name and len(parts) <= DEEPEST_MODULE and parts[0] not in ("selfcheck", "_selfcheck", "data", "asserts")
+            self.results_problem = f"{shown(zips[-1])} holds no {' or '.join(wanted.values())}."
 
 
 def _is_zip(file: Upload) -> bool:
@@ -188,9 +194,9 @@ def _plain_name(file: Upload) -> str:
     return COPY_NUMBER.sub("", PurePosixPath(file.name).name).lower()
 
 
-def _precedence(file: Upload) -> tuple[bool, int, int]:
-    return not file.name.endswith("-checkpoint.ipynb"), file.attempt, -file.name.count("/")
+def _precedence(file: Upload) -> tuple[bool, int]:
+    return not file.name.endswith("-checkpoint.ipynb"), file.attempt
 
 
-def _shown(file: Upload) -> str:
+def shown(file: Upload) -> str:
     return printable(PurePosixPath(file.name).name, 80)

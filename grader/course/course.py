@@ -1,0 +1,93 @@
+"""A class, as its store has it now."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..core.archive import Upload, too_large
+from ..core.assignment import Assignment
+from ..core.files import digest
+from ..core.layout import HIDDEN_KEY
+from ..core.report import CheckResult
+from .gradebook import Gradebook
+from .people import Person, everyone, read_roster
+from .records import REMOVED, Decision, Memory, Student, in_order
+from .standing import Case, Grade, final_grade, in_force, is_removed
+from .store import Store
+from .worker import engine_digest
+
+ATTEMPTS_READ = 3  # The files that are read for a grade may add up to this many times the size limit.
+
+
+class Course:
+    def __init__(self, store: Store, out: Path, assignment: Assignment, memory: Memory, *, unconfined: bool) -> None:
+        self.store, self.out, self.assignment, self.memory = store, out, assignment, memory
+        self.key, self.hidden = assignment.keys()
+        checks = [*self.key.checks, *(self.key.results.settings.checks if self.key.results else [])]
+        self.blanks = [CheckResult(c.id, c.title, 0.0, c.points, "missing") for c in checks]  # type: ignore[attr-defined]
+        self.points = {check.id: check.max_score for check in self.blanks}
+        self.out_of = sum(self.points.values())
+        self.gradebook = Gradebook(memory.gradebook) if memory.gradebook else None
+        self.groups = read_roster(memory.roster) if memory.roster else {}
+        deciding = [content for name, content in assignment.files.items() if _decides_grades(name)]
+        self.fingerprint = digest(engine_digest(), str(unconfined), *deciding)
+        self.faults: dict[str, str] = {}  # By student: why this run could not grade them.
+        self.reload()
+
+    def reload(self) -> None:
+        self.attempts = self.store.attempts()
+        self.decisions = in_force(self.store.decisions())
+        self.everyone_stored = self.store.students()
+        self.students = [s for s in self.everyone_stored if not is_removed(self.decisions[s.key], self.attempts[s.key])]
+
+    def people(self) -> list[Person]:
+        """With those who are only in the gradebook, or only in a decision."""
+        people = everyone(self.students, self.gradebook, self.groups)
+        keys = {key for person in people for key in person.keys} | {student.key for student in self.everyone_stored}
+        people += [Person(key, key) for key, decisions in self.decisions.items() if decisions and key not in keys]
+        return sorted((p for p in people if not self._is_removed(p)), key=lambda p: (p.key.casefold(), p.key))
+
+    def _is_removed(self, person: Person) -> bool:
+        own = self.decisions.get(person.key, [])
+        return not person.student and any(decision.subject == REMOVED for decision in own)
+
+    def decisions_of(self, person: Person) -> list[Decision]:
+        return [decision for key in person.keys for decision in self.decisions.get(key, [])]
+
+    def stamp(self, student: Student) -> str:
+        """Of all that decides their automatic grade."""
+        return digest(self.fingerprint, *(attempt.identity for attempt in in_order(self.attempts[student.key])))
+
+    def uploads(self, student: Student) -> Iterator[Upload]:
+        """Of every attempt, from the latest."""
+        limit_mb = self.key.limits.file_mb
+        room = ATTEMPTS_READ * limit_mb * 10**6
+        for place, attempt in reversed(list(enumerate(in_order(self.attempts[student.key])))):
+            for file in attempt.files:
+                if file.problem or file.size > room:
+                    yield Upload(file.name, problem=file.problem or too_large(limit_mb), attempt=place)
+                else:
+                    room -= file.size
+                    yield Upload(file.name, self.store.file(file.digest), attempt=place)
+
+    def case(self, student: Student | None) -> Case:
+        if not student:
+            return Case()
+        case = Case(self.attempts[student.key], self.store.record(student.key), self.store.works(student.key))
+        if case.attempts and (not case.record or case.record.fingerprint != self.stamp(student)):
+            cause = self.faults.get(student.key, "the run was cut short")
+            case.fault = f"Not graded, through a fault on our side: {cause}."
+            if case.record:
+                case.fault += " The score is the last one that it had."
+        elif case.record and {c.id: c.max_score for c in case.record.report.checks} != self.points:
+            case.fault = (
+                "The checks have changed, and an earlier gradekit kept no files to regrade. Give the download again."
+            )
+        return case
+
+    def grade_of(self, case: Case, decisions: list[Decision]) -> Grade:
+        return final_grade(case, decisions, self.blanks, self.assignment.settings.late)
+
+
+def _decides_grades(name: str) -> bool:
+    is_support_module = name.startswith("student_template/") and name.endswith(".py")
+    return name.startswith(("asserts/", "data/")) or name == HIDDEN_KEY or is_support_module

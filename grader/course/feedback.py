@@ -1,0 +1,45 @@
+"""Feedback for where a page cannot go: a gradebook's comment column, and a notebook."""
+
+import json
+import re
+
+from .records import Record
+from .standing import Grade
+
+
+def short_comment(grade: Grade, out_of: float) -> str:
+    """With none of the student's own text."""
+    parts = [f"{grade.score:g} of {out_of:g}."]
+    checks = {check.id for check in grade.checks}
+    parts += [remark for subject, remark in grade.remarks.items() if subject not in checks]
+    for check in grade.checks:
+        if check.score < check.max_score or check.id in grade.remarks:
+            said = [f"{check.id}: {check.score:g} of {check.max_score:g}.", check.hint, grade.remarks.get(check.id)]
+            parts += filter(None, said)
+    return " ".join(parts)
+
+
+def as_notebook(title: str, record: Record | None, grade: Grade, out_of: float) -> bytes:
+    checks = {check.id for check in grade.checks}
+    opening = [remark for subject, remark in grade.remarks.items() if subject not in checks]
+    if record:
+        opening += [f"Graded: {', '.join(record.graded_files)}"] if record.graded_files else []
+        opening += record.report.notes
+    texts = [f"# {_escaped(title)}\n\n**{grade.score:g} / {out_of:g}**\n\n{_verbatim(chr(10).join(opening))}"]
+    for check in grade.checks:
+        said = "\n".join(filter(None, [check.message, grade.remarks.get(check.id)]))
+        code = record.answers.get(check.id, "") if record and check.score < check.max_score else ""
+        heading = f"## {_escaped(check.id)}: {check.score:g} / {check.max_score:g}\n\n{_escaped(check.title)}"
+        texts.append("\n\n".join(filter(None, [heading, _verbatim(said), code and f"Your code:\n\n{_verbatim(code)}"])))
+    cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}, indent=1).encode()
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*_<>\[\]$&#])", r"\\\1", text)
+
+
+def _verbatim(text: str) -> str:
+    """In a fence that is longer than any in the text, so that Markdown shows it as it is."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}" if text else ""

@@ -1,0 +1,33 @@
+"""People's names, as different systems spell them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection
+
+from ..core.files import digest
+
+
+def plain(text: str) -> str:
+    """For matching: letter case, spacing, the form of accents and our own formula guard make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("'")
+
+
+def words(name: str) -> frozenset[str]:
+    """The same for "Doe, Jane" and "Jane Doe"."""
+    return frozenset(re.split(r"[\s,_]+", plain(name))) - {""}
+
+
+def squashed(name: str) -> str:
+    """As Canvas writes a name in a file's: "Doe, Jane" is doejane."""
+    return "".join(c for c in plain(name) if c == "_" or unicodedata.category(c)[0] in "LMN")
+
+
+def slugs(keys: Collection[str]) -> dict[str, str]:
+    """A file name of their own for each, also where letter case makes no difference."""
+    alike = Counter(key.casefold() for key in keys)
+    found = {}
+    for key in keys:
+        slug = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "_-" else "_" for c in key)[:48]
+        found[key] = slug if slug == key and alike[key.casefold()] == 1 else f"{slug}-{digest(key)[:6]}"
+    return found

@@ -1,0 +1,124 @@
+"""What a class is made of."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from ..core.files import digest
+from ..core.report import Report
+
+TOTAL, LATE, DUE, REVIEW, REMOVED = "total", "late", "due", "review", "(removed)"  # What else a decision can be about.
+
+
+class Student(Struct):
+    """Whoever a submission is filed under, which may be a group."""
+
+    key: str  # What grades.csv calls them.
+    name: str
+    layout: str = ""
+    lms_id: str = ""
+
+
+class File(Struct):
+    name: str  # The student's own name for it.
+    path: str  # In the download.
+    digest: str = ""
+    size: int = 0
+    problem: str = ""  # Why its content was not kept.
+
+
+class Attempt(Struct, kw_only=True):
+    """The files that a student handed in at one time."""
+
+    layout: str
+    files: list[File]
+    order: int = 0  # The LMS's own: later attempts have higher numbers. 0 if it has none.
+    marked_late: bool = False
+    time: datetime | None = None
+    saved: float = 0.0  # When its files were last changed, by the download's own clock.
+    # These three come from Moodle's worksheet.
+    seconds_late: float | None = None
+    extension: datetime | None = None
+    is_draft: bool = False
+
+    @property
+    def identity(self) -> str:
+        files = sorted(f"{file.name} {file.digest} {file.problem}" for file in self.files)
+        return digest(self.layout, str(self.order), str(self.marked_late), *files)
+
+
+class Work(Struct):
+    """Digests of what was graded, by which a decision knows whether it still applies."""
+
+    whole: str = ""
+    parts: dict[str, str] = {}  # By check: its answer, with the score that it earned.
+    score: float = 0.0
+
+
+class Record(Struct, kw_only=True):
+    """One student's automatic grade."""
+
+    fingerprint: str = ""  # Of the attempts, and of all else that decided it.
+    report: Report
+    work: Work | None = None
+    graded_files: dict[str, list[int]] = {}  # For each, the attempts that hold it or a copy, by their place in order.
+    unused: dict[str, str] = {}
+    answers: dict[str, str] = {}
+    curves: dict[str, list[float | None]] = {}  # JSON stores NaN as null.
+    notebook: list[dict[str, Any]] | None = None  # Only of a submission that needs review.
+
+
+class Decision(Struct, kw_only=True):
+    number: int = 0
+    student: str
+    subject: str  # A check's id, or TOTAL, LATE, DUE, REVIEW or REMOVED.
+    score: float | None = None
+    due: datetime | None = None
+    comment: str = ""
+    undoes: int = 0  # If set, this only takes back the decision of that number.
+    who: str = ""
+    when: datetime | None = None
+    about: str = ""  # The digest of the student's attempts at the time.
+
+    @property
+    def content(self) -> tuple[object, ...]:
+        return self.student, self.subject, self.score, self.due, self.comment
+
+
+class SheetFile(Struct):
+    name: str
+    content: bytes
+
+
+class Memory(Struct, kw_only=True):
+    """What a run was told, and later runs need not be."""
+
+    assignment: str = ""  # Its folder, relative to the class's where that is possible. Empty for the shipped one.
+    assignment_path: str = ""
+    title: str = ""
+    answers: list[str] = []  # Its checks' ids and their answers' names.
+    gradebook: SheetFile | None = None
+    column: str = ""
+    maximum: float | None = None
+    scale: list[float] = []
+    roster: SheetFile | None = None
+    layout: str = ""
+    lms_title: str = ""
+    unclaimed: dict[str, str] = {}  # Files of the downloads that belong to no student, with the reason.
+    scores: dict[str, float | None] = {}  # As the last finished run left them.
+
+
+def digest_of(attempts: list[Attempt]) -> str:
+    return digest(*sorted(attempt.identity for attempt in attempts))
+
+
+def in_order(attempts: list[Attempt]) -> list[Attempt]:
+    """From the earliest to the latest, given in the order in which they came."""
+    if all(attempt.time for attempt in attempts):
+        attempts = sorted(attempts, key=lambda attempt: (attempt.time, attempt.saved))
+    elif all(attempt.saved for attempt in attempts):
+        attempts = sorted(attempts, key=lambda attempt: attempt.saved)
+    # Where the LMS gives an order, that decides among its own attempts.
+    numbered = iter(sorted((attempt for attempt in attempts if attempt.order), key=lambda attempt: attempt.order))
+    return [next(numbered) if attempt.order else attempt for attempt in attempts]

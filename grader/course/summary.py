@@ -1,0 +1,76 @@
+"""What an instructor should know about a class as a whole."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from .course import Course
+from .gradebook import Mark
+from .lms.base import WORK
+from .names import squashed
+from .pages import Line
+from .people import Person
+from .records import DUE, LATE, REMOVED, REVIEW, TOTAL
+
+FEWEST_FOR_AN_ALARM = 2
+
+
+def alarms(lines: list[Line], points: dict[str, float]) -> Iterator[str]:
+    """When most of a class fails, it is probably the check."""
+    graded = list({line.submission: line for line in lines if line.failed is not None}.values())
+    if len(graded) < FEWEST_FOR_AN_ALARM:
+        return
+    if not any(line.automatic_score for line in graded):
+        yield f"All {len(graded)} submissions score 0. Is this the right assignment, and are its checks right?"
+        return
+    failures = Counter(check for line in graded for check in line.failed or ())
+    for check in points:
+        if 2 * failures[check] > len(graded):
+            yield f"Most of the class, {failures[check]} of {len(graded)}, fails `{check}`. Look at that check first."
+
+
+def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: dict[int, Mark]) -> Iterator[str]:
+    for line in lines:
+        before = course.memory.scores.get(line.key)
+        if before is not None and line.score is not None and line.score != before:
+            yield f"Moved: {line.key}, from {before:g} to {line.score:g}"
+    subjects = {*course.points, TOTAL, LATE, DUE, REVIEW, REMOVED}
+    for decision in (decision for decisions in course.decisions.values() for decision in decisions):
+        if decision.subject not in subjects:
+            yield f"Decision {decision.number} is kept, but the assignment has no check {decision.subject!r} now."
+    for path, reason in course.memory.unclaimed.items():
+        if path.lower().endswith(WORK) and reason.endswith("no student"):
+            yield f"Not graded, since {reason}: {path}"
+    if without_files := sum(not course.attempts[student.key] for student in course.students):
+        yield f"{without_files} keep the grade of an earlier gradekit, which kept no files. Give their download."
+    yield from _on_lateness(course, lines)
+    if course.gradebook:
+        yield from course.gradebook.remarks(course.memory, marks, course.out_of)
+        yield from filter(None, (_on_row(course, person, marks) for person in everyone))
+    elif any(student.layout == "moodle" for student in course.students):
+        yield "If students worked in teams, give Moodle's worksheet with --gradebook before you upload feedback.zip."
+
+
+def _on_lateness(course: Course, lines: list[Line]) -> Iterator[str]:
+    policy = course.assignment.settings.late
+    if not policy.percent and not policy.percent_per_day:
+        return
+    if unknown := [line.key for line in lines if not line.lateness_is_known]:
+        mend = (
+            "Moodle needs its worksheet in English, Blackboard and Brightspace need `due`, and folders need `late` rows"
+        )
+        yield f"No late penalty could be worked out for {len(unknown)}, such as {unknown[0]}. {mend}."
+    is_canvas = course.memory.layout == "canvas" or (course.gradebook and course.gradebook.lms.name == "Canvas")
+    if is_canvas and any(line.late_percent for line in lines):
+        yield "Late penalties are taken off already. If the Canvas course has a late policy, it will deduct again."
+
+
+def _on_row(course: Course, person: Person, marks: dict[int, Mark]) -> str:
+    student, member = person.student, person.member
+    if student and not member:
+        return f"Submitted, but not in the gradebook: {person.key}"
+    if member and not student and member.line not in marks:
+        return f"In the gradebook, but no submission: {member.name}"
+    is_canvas = student and student.layout == "canvas" and not person.is_in_group
+    if student and member and is_canvas and not person.other_keys and squashed(member.name) != student.name:
+        return f"{student.key} went to {member.name} alone. If it is a group's, name its members with --roster."
+    return ""
