@@ -39,7 +39,8 @@ GRADEBOOKS = {
         "Noten;;;\r\n\r\nStudent;ID;Section;Würfel (2)\r\nPoints Possible;;;7,50\r\n"
         "Doe, Jane;11;A;\r\nMüller, Jo;12;A;EX\r\nRoe, Al;13;A",
         "cp1252",
-        "Student;ID;Section;Würfel (2)\nPoints Possible;;;7,50\nDoe, Jane;11;A;7,5\nMüller, Jo;12;A;EX\nRoe, Al;13;A;\n",
+        "Student;ID;Section;Würfel (2)\nPoints Possible;;;7,50\n"
+        "Doe, Jane;11;A;7,5\nMüller, Jo;12;A;EX\nRoe, Al;13;A;\n",
         "Roe, Al",
     ),
     "Moodle": (

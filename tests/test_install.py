@@ -38,7 +38,7 @@ def test_every_command_works(home, tmp_path):
             "in/bo/r.zip": RESULTS.read_bytes(),
         },
     )
-    write(tmp_path, {"adjust.csv": "student,check,score\nbo,total,1"})
+    write(tmp_path, {"adjust.csv": "student,check,score\nbo,sgd,1"})
     for command in (
         "build --check",
         "release --out bundle.zip",
@@ -48,7 +48,7 @@ def test_every_command_works(home, tmp_path):
         "audit --assignment line",
     ):
         run(*command.split(), command=[home / "venv/bin/grade"], cwd=tmp_path)
-    assert "bo,1," in (tmp_path / "out/grades.csv").read_text()
+    assert "bo,41," in (tmp_path / "out/grades.csv").read_text()
     assert "TDAgent" in (tmp_path / "out/notebooks/bo.html").read_text()
 
 

@@ -85,9 +85,13 @@ def test_a_gradebook_or_an_earlier_download_settles_a_reading(room):
 def test_of_several_notebooks_the_best_of_this_assignment_counts(room):
     room.run(
         {
-            "ann_1_11_a.ipynb": RIGHT, "ann_1_12_a-Copy1.ipynb": WRONG,
-            "bo_2_13_z.ipynb": WRONG, "bo_2_14_mine.ipynb": RIGHT,
-            "cy_3_15_a.ipynb": RIGHT, "cy_3_16_last week.ipynb": OTHER, "di_4_17_a.ipynb": RIGHT,
+            "ann_1_11_a.ipynb": RIGHT,
+            "ann_1_12_a-Copy1.ipynb": WRONG,
+            "bo_2_13_z.ipynb": WRONG,
+            "bo_2_14_mine.ipynb": RIGHT,
+            "cy_3_15_a.ipynb": RIGHT,
+            "cy_3_16_last week.ipynb": OTHER,
+            "di_4_17_a.ipynb": RIGHT,
         }
     )
     room.run({"di_4_18_a-1.ipynb": RIGHT[:99]})

@@ -56,7 +56,6 @@ DOUBTS = {
     "a missing library": (["from nowhere import POWER", FROM_TABLE], "not installed here"),
     "all of a missing library": (["from nowhere import *", FROM_TABLE], "not installed here"),
     "a missing library in the answer": ([volume_with("import nowhere")], "not installed here"),
-    "a missing library above a change": (["POWER = 2", "import nowhere\nPOWER = 3", FROM_TABLE], "not installed here"),
     "the network": ([volume_with("import urllib.request as u; u.urlopen('http://127.0.0.1:9')")], "does not allow"),
     "a process pool": ([volume_with("import multiprocessing as m; m.Pool(2)")], "fails on"),
     "a shell command": (["POWER = !echo 3", "POWER = int(POWER[0])", FROM_TABLE], "does not allow"),
@@ -76,6 +75,6 @@ def test_a_zero_that_may_not_be_the_students_fault_goes_to_review(cube, cells, s
     assert says in " ".join(report.review), str(report)
 
 
-@pytest.mark.parametrize("answer", [VOLUME, WRONG_VOLUME])
+@pytest.mark.parametrize("answer", [VOLUME, WRONG_VOLUME, volume_with("slip")])
 def test_an_obstacle_that_has_no_bearing_on_the_answer_does_not(cube, answer):
     assert cube.grade("from google.colab import drive\ndrive.mount('x')", "!pip install x", answer).review == []

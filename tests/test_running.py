@@ -59,6 +59,8 @@ RIGHT = {
     ],
     "an error stops a redefinition": [VOLUME, f"1 / 0\n{WRONG_VOLUME}", CHECK],
     "an error above a new definition": [f"print(nothing)\n{VOLUME}"],
+    "a missing library above a redefinition": [WRONG_VOLUME, f"import nowhere\nnowhere.set_up()\n{VOLUME}", CHECK],
+    "mended in a module": [WRONG_VOLUME, CHECK, f"%%writefile mine.py\n{VOLUME}", "from mine import *"],
     "another library's name": ["from numpy import power as math", "def volume(side):\n    return math(side, 3)"],
     "a hang beside the answer": [f"%%time\nwhile True: pass\n{VOLUME}"],
     "a crash beside the answer": [f"import os\nos._exit(0)\n{VOLUME}"],
@@ -219,7 +221,7 @@ def sections(tmp_path_factory):
         "RATES = {'tax': 0.5}",
         answer("def tax(net):", "return net * RATES['tax']"),
         'check("tax")',
-        code("np.save('results/total.npy', total(100))") | {"metadata": {"tags": ["experiment"]}},
+        code("half = 0.5\nnp.save('results/total.npy', total(100))") | {"metadata": {"tags": ["experiment"]}},
     ]
     cells.insert(-1, "def total(count):\n    return sum(map(gross, range(count)))")
     checks = [a_check(name, '{"net": 8.0}', '{"net": rng.uniform(3, 99)}') for name in ("gross", "tax")]
@@ -246,10 +248,43 @@ def test_an_answer_that_needs_changed_provided_code_goes_to_review(sections):
     assert (report.checks[0].score, "own version of `rounded`" in report.review[0]) == (0, True)
 
 
+def test_a_constant_that_the_experiment_sets_too_is_kept(sections):
+    assert sections[0].scores(GROSS, "half = 0.5", "def tax(net):\n    return half * net") == [1, 1, 0]
+
+
 def test_an_answer_may_lean_on_a_cell_that_no_check_needs(sections):
     homework, cells = sections
     leaning = "def tax(net):\n    return RATES['tax'] * net + globals()['BONUS'][0]"
     assert homework.scores(GROSS, *cells[3:5], leaning) == [1, 1, 0]
+
+
+def test_a_library_imported_below_the_check_is_no_answer(tmp_path):
+    checks = [a_check("gcd", "{'a': 4, 'b': 6}", "{'a': rng.integers(99), 'b': 12}")]
+    cells = [answer("def gcd(a, b):", "return gcd(b, a % b) if b else a"), 'check("gcd")', "from math import gcd"]
+    homework = Small(tmp_path, cells, checks).built()
+    assert homework.scores("def gcd(a, b):\n    raise NotImplementedError", cells[1], "from math import *") == [0]
+
+
+def test_a_repeated_provided_statement_changes_no_provided_value(tmp_path):
+    prices, in_euros = "prices = np.array([100.0, 250.0])", "prices /= 100"
+    total = answer("def cost(n):", "return n * prices.sum()")
+    homework = Small(tmp_path, [prices, in_euros, total], [a_check("cost", "{'n': 2}", "{'n': rng.normal()}")]).built()
+    for repeated in (prices, in_euros):
+        assert homework.scores(prices, in_euros, repeated, total) == [1]
+
+
+def test_inputs_reach_the_parameters_that_they_name(tmp_path):
+    solution = answer("def f(a, b=2, c=3, *, d=4):", "return a + 10 * b + 100 * c + 1000 * d")
+    homework = Small(tmp_path, [solution], [a_check("f", "{'c': 7, 'a': 1}", "{'a': 5, 'b': 1, 'd': 0}")]).built()
+    assert homework.scores("def f(x, y=2, c=3, *, d=4):\n    return int(f'{d}{c}{y}{x}')") == [1]
+
+
+def test_a_result_that_follows_the_order_of_a_set_is_refused(tmp_path):
+    checks = [a_check("words", "{'text': 'a b c d e f g h'}", "{'text': 'i j k l m n o p'}")]
+    assert (
+        "from a set"
+        in Small(tmp_path, [answer("def words(text):", "return list(set(text.split()))")], checks).refusal()
+    )
 
 
 def test_the_experiment_never_runs(sections, tmp_path):

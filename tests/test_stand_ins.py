@@ -76,6 +76,22 @@ def test_a_helper_that_was_captured_or_is_reached_by_its_name_as_text(pairs):
         assert lost(pairs.grade(*cells)) == ["changes"]
 
 
+def test_a_helper_is_stood_in_for_under_the_students_parameter_names_and_in_their_module(pairs):
+    wrong, caller = "def changes(items):\n    pass", "def uses_changes(v):\n    changes(items=v)\n    return sum(v)"
+    cells = pairs_with()
+    cells[1], cells[3] = wrong, caller
+    assert lost(pairs.grade(*cells)) == ["changes"]
+    cells[1], cells[3] = "from mine import changes", "from mine import uses_changes"
+    assert lost(pairs.grade(*cells, files={"mine.py": f"{wrong}\n{caller.replace('items=', '')}"})) == ["changes"]
+
+
+def test_a_stand_in_gets_stand_ins_of_its_own(tmp_path):
+    bodies = {"first": "return sum(v)", "second": "return 2 * first(v)", "third": "return second(v) + 1"}
+    cells = [answer(f"def {name}(v):", body) for name, body in bodies.items()]
+    homework = Small(tmp_path, cells, [a_check(name, *INPUTS) for name in bodies]).built()
+    assert homework.scores("def first(v):\n    pass", "def second(v):\n    pass", cells[2]) == [0, 0, 1]
+
+
 def test_two_answers_cannot_each_borrow_the_others_solution(pairs):
     report = pairs.grade(*pairs_with(changes="v[0] += uses_changes(v[:]) - sum(v)"))
     assert "changes" in lost(report)
@@ -140,6 +156,28 @@ def test_methods_that_are_checked_through_each_other_cost_one_check(stack, name,
     assert lost(stack.grade(stack_with(**{name: body}))) == [name]
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "failing"),
+    [
+        ("        self.items = [*", "self.items = [*", "push"),
+        ("        self.items = [*", "        pass\n    self.items = [*", "push"),
+        ("    def push", "     def push", "push"),
+        ("    def pop", "   def pop", "pop"),
+    ],
+)
+def test_a_slip_of_indentation_costs_no_other_method(stack, old, new, failing):
+    assert lost(stack.grade(stack_with().replace(old, new))) == [failing]
+
+
+def test_a_propertys_getter_and_a_classs_constant(tmp_path):
+    getter = answer("class Loan:\n    RATE = 0.5\n    @property\n    def due(self):", "return self.sum * self.RATE")
+    whole = f"{getter}\n    @due.setter\n    def due(self, x):\n        self.sum = x"
+    probe = "def due(student, x):\n    loan = student.Loan()\n    loan.due = x\n    return loan.due"
+    checks = [a_check("due", "{'x': 2}", "{'x': rng.normal()}", "answer='Loan.due', probe=due")]
+    homework = Small(tmp_path, [whole], checks, probes=probe).built()
+    assert homework.scores(whole.replace("0.5", "9")) == [1]
+
+
 def test_a_caller_that_relies_on_its_own_helper_is_not_held_to_ours(stack):
     assert lost(stack.grade(stack_with(push="self.items.insert(0, item)", pop="return self.items.pop(0)"))) == []
 
@@ -163,7 +201,7 @@ def test_the_self_checks_give_a_caller_no_score_until_its_helper_is_mended(pairs
 
 
 def test_check_and_the_self_check_and_grade_agree(tmp_path):
-    provided = "import asyncio\nRATE = 2\ndef scaled(x):\n    return RATE * x"
+    provided = "import asyncio\nRATE = abs(2)\ndef scaled(x):\n    return RATE * x"
     solutions = {
         "def uses_provided(x):": "return scaled(x) + 1",
         "async def waits(x):": "await asyncio.sleep(0)\nreturn x - 17",
@@ -177,7 +215,7 @@ def test_check_and_the_self_check_and_grade_agree(tmp_path):
     homework = Small(
         tmp_path, cells + checks, [a_check(name, "{'x': 3}", "{'x': rng.normal()}") for name in names]
     ).built()
-    cells[0] = provided.replace("= 2", "= 5").replace("RATE * x", "0")
+    cells[0] = provided.replace("abs(2)", "5").replace("RATE * x", "0")
     cells[-1] = "def draws(x):\n    return np.random.rand() + np.random.default_rng().random()"
     write(bundle := homework.released(), {"assignment.ipynb": ipynb(OPENING, *cells, *checks)})
     graded = homework.grade(*cells, *checks).checks

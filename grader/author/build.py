@@ -26,6 +26,7 @@ from .keys import KeyMaker
 from .slips import refuse_slips
 from .source import Source
 from .steps import Steps, digests
+from .survey import Sandboxes
 
 
 def build(root: Path, *, check: bool, force: bool, say: Callable[[str], None]) -> list[str]:
@@ -65,9 +66,10 @@ def generate(
         (stage / "student_template").mkdir()
         write_folder(stage, steps.files)
         sandbox = stack.enter_context(for_own_code(stage))
+        other = sandbox if upgrading else stack.enter_context(for_own_code(stage, hash_seed=1))
         checks = stack.enter_context(authors_checks(stage, steps.files))
         refuse_slips(source, checks, old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
-        maker = KeyMaker(old.settings, source, steps.files, checks, sandbox, strict=not upgrading)
+        maker = KeyMaker(old.settings, source, steps.files, checks, Sandboxes(sandbox, other), strict=not upgrading)
         if old.settings.results and not upgrading:
             steps.run_experiment(old.settings.results, maker.survey.dispensable())
         public, hidden = maker.make(say)

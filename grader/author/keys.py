@@ -19,7 +19,6 @@ from ..core.target import Target
 from ..core.values import pack, unpack_for_judging
 from ..grading.words import describe_error
 from ..questions.replay import REPLAY
-from ..sandbox.base import Sandbox
 from ..sandbox.wire import Call
 from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
@@ -27,7 +26,7 @@ from .inputs import opaque_in, what_is_lost, with_python_scalars
 from .ranges import derive_ranges
 from .source import Source
 from .steps import reference_arrays
-from .survey import Need, Recording, Survey, noticeable
+from .survey import Need, Recording, Sandboxes, Survey, noticeable
 from .tolerance import default_atol
 
 UNSEEN_RUNS = (1000, 100_000)
@@ -63,13 +62,14 @@ class Trial:
     def fill(self) -> float:
         """Give each example the reference's result. Return the seconds that the slowest took."""
         observations = self.observe()
-        for example, seen, repeated in zip(self.examples, observations, self.observe(seed=1), strict=True):
+        again = self.survey.record(self.place, self.recording(seed=1), elsewhere=True)
+        for example, seen, repeated in zip(self.examples, observations, again, strict=True):
             if seen.raised:
                 problem = f"raises {describe_error(seen.raised)}{self._line_of(seen.raised)}. Mend that, or the input"
             elif kind := opaque_in(unpack_for_judging(seen.value)):
                 problem = f"returns an object of type {kind}, which cannot be compared. Return its parts from a probe"
             elif not same(unpack_for_judging(seen.value), unpack_for_judging(repeated.value)):
-                problem = "is not deterministic. Pass it a seed among its inputs"
+                problem = "is not deterministic. Pass it a seed among its inputs, and sort what it takes from a set"
             else:
                 example.expected = seen.value
                 continue
@@ -95,13 +95,20 @@ class KeyMaker:
     """Surveys the notebook when it is made. `make` needs the experiment's results among the files too."""
 
     def __init__(
-        self, settings: Settings, source: Source, files: Files, checks: list[Check], sandbox: Sandbox, *, strict: bool
+        self,
+        settings: Settings,
+        source: Source,
+        files: Files,
+        checks: list[Check],
+        sandboxes: Sandboxes,
+        *,
+        strict: bool,
     ) -> None:
         self.settings, self.source, self.files, self.checks, self.strict = settings, source, files, checks, strict
         self.script = Script(CHECKS, files)
         replay = settings.results.replay if settings.results else ""
         self.probes = self.script.needed_for(*map(_probe_name, checks), replay)
-        self.survey = Survey(settings, source, files, self.script.source_of(self.probes), sandbox)
+        self.survey = Survey(settings, source, files, self.script.source_of(self.probes), sandboxes)
         self.trials = [self._trial(check) for check in checks]
         self.replay = self._replay_trial(settings.results) if settings.results and replay else None
         trials = [*self.trials, *filter(None, [self.replay])]
@@ -152,6 +159,11 @@ class KeyMaker:
             self.survey, check.place, Need(names, self.survey.position_of(names, calls)), probe, answer.owner, examples
         )
         trial.public_count = len(check.public)
+        signature = self.source.function_of(check.answer).args
+        placed, named = (
+            [part.arg for part in parts] for parts in (signature.posonlyargs + signature.args, signature.kwonlyargs)
+        )
+        trial.call.parameters = [*placed, "*", *named]
         return trial
 
     def _example(self, place: str, label: str, inputs: Any) -> Example:
@@ -187,6 +199,7 @@ class KeyMaker:
             answer=check.answer,
             probe=trial.call.probe,
             needs=trial.need.names,
+            parameters=trial.call.parameters,
             position=trial.need.position,
             rtol=check.rtol,
             atol=pack(trial.default_atol() if check.atol is None else (float(check.atol), {})),

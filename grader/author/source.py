@@ -74,7 +74,7 @@ class Source:
             statements, error = _reading(text)
             if error and (self.strict or regions):
                 raise MarkerError(error.lineno or 1, f"SyntaxError: {error.msg}")
-            functions = self._functions_in(statements)
+            functions = self._functions_in(statements, regions)
             cell = SourceCell(number, node, text, [with_answer(r, functions, text) for r in regions], functions)
             if regions and _reading(cell.blank).error:
                 raise MarkerError(regions[0].start, "emptied, the cell does not parse. Mark whole statements")
@@ -85,10 +85,14 @@ class Source:
             raise GradekitError(f"{self.name}, {place}: {problem}") from None
         return cell
 
-    def _functions_in(self, statements: list[Statement]) -> dict[Target, Function]:
+    def _functions_in(self, statements: list[Statement], regions: list[Region]) -> dict[Target, Function]:
         """Methods come first: what a magic adds to a class is known by both names."""
         defined = {target: node for statement in statements for target, node in statement.defines.items()}
         self._classes |= {target.owner for target, node in defined.items() if isinstance(node, ast.ClassDef)}
+        for owner in [node for node in defined.values() if isinstance(node, ast.ClassDef)]:
+            for part in owner.body:  # Of a property's getter and setter, the one with the region.
+                if isinstance(part, Function) and any(part.lineno < r.start <= (part.end_lineno or 0) for r in regions):
+                    defined[Target(owner.name, part.name)] = part
         functions = {target: node for target, node in defined.items() if isinstance(node, Function)}
         methods = {
             target: node for target, node in functions.items() if target.member and target.owner in self._classes

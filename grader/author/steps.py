@@ -173,7 +173,7 @@ def digests(files: Files) -> dict[str, str]:
 
 
 def _runs(statements: list[Statement]) -> list[Run]:
-    return [Run(statement.marshalled, 0, statement.marshalled_without_hints) for statement in statements]
+    return [Run(statement.marshalled, 0, statement.fallback) for statement in statements]
 
 
 def reference_arrays(content: bytes, settings: Results) -> Arrays:

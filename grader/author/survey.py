@@ -43,6 +43,11 @@ class Need(NamedTuple):
     position: int
 
 
+class Sandboxes(NamedTuple):
+    usual: Sandbox
+    other: Sandbox  # Its sets have another order, as they will in a student's kernel.
+
+
 class Recording(Question):
     """Keeps what the reference gives, and judges nothing."""
 
@@ -60,8 +65,9 @@ class Recording(Question):
 
 
 class Survey:
-    def __init__(self, settings: Settings, source: Source, files: Files, probes: str, sandbox: Sandbox) -> None:
-        self.settings, self.source, self.files, self.probes, self.sandbox = settings, source, files, probes, sandbox
+    def __init__(self, settings: Settings, source: Source, files: Files, probes: str, sandboxes: Sandboxes) -> None:
+        self.settings, self.source, self.files, self.probes = settings, source, files, probes
+        self.sandboxes = sandboxes
         self.statements = source.notebook.statements
         self.index = {statement: index for index, statement in enumerate(self.statements)}
         self.owners = {Target.parse(answer).owner for answer in source.answers}
@@ -132,9 +138,13 @@ class Survey:
                 everything.remove(statement)
         self.needed = everything
 
-    def record(self, place: str, recording: Recording, cells: list[str] | None = None) -> list[Observation]:
+    def record(
+        self, place: str, recording: Recording, cells: list[str] | None = None, *, elsewhere: bool = False
+    ) -> list[Observation]:
         """What the solution gives, or these cells in its place."""
         runner = self._runner(Notebook.of_code(cells) if cells else self.source.notebook, self.needed, skipping=True)
+        if elsewhere:
+            runner.setting.sandbox = self.sandboxes.other
         outcome = runner.attempt([Visit(recording.position, recording)], Approach(thorough=False))[recording.id]
         if not outcome.passed:
             raise GradekitError(f"{place}: {outcome.detail} Use smaller inputs, or raise [limits] in {SETTINGS}")
@@ -150,7 +160,7 @@ class Survey:
         timings.statements |= {self.index[statement]: self.generous_seconds / ROOM_TO_SPARE for statement in needed}
         limits = self.settings.limits
         key = PublicKey(title="", limits=limits, lesson=self._lesson(needed), probes=self.probes, checks=[])
-        return Runner(Setting(replace(key, timings=timings), None, self.sandbox), notebook)
+        return Runner(Setting(replace(key, timings=timings), None, self.sandboxes.usual), notebook)
 
     def timings(self) -> Timings:
         statements = {self.index[s]: seconds for s, seen in self.seen.items() if (seconds := noticeable(seen.seconds))}

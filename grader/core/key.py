@@ -40,6 +40,7 @@ class CheckKey(Struct, kw_only=True):
     answer: str  # "function" or "Class.method"
     probe: str  # Empty when the answer is simply called with the inputs.
     needs: list[str]  # The notebook's names that the probe uses.
+    parameters: list[str]  # The solution's own, with a "*" before those that go by keyword only.
     position: int  # How many of the lesson's statements come before it.
     rtol: float
     atol: Raw  # The `atol` and the `parts` of a Tolerance.

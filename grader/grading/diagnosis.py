@@ -12,6 +12,7 @@ from .marking import Marking
 from .words import describe_error, explain, listed
 
 MOST_LINES = 3
+SCRIPT_MAGICS = ("run", "store", "load")
 OBSTACLES = {
     Obstacle.REFUSED: "something that the grader does not allow, such as the network or another process",
     Obstacle.MISSING_FILE: "a file that is not here, and that the student may have",
@@ -100,18 +101,25 @@ class Diagnosis:
         dependencies, raised = self.notebook.dependencies, self.outcome.raised
         needed = dependencies.needed_for([*self.question.needs, raised.undefined if raised else ""])
         is_untraced = bool(raised and raised.undefined and raised.undefined not in dependencies.binders)
-        last_line = {s.cell: s.node.lineno for s in needed if not s.only_defines}
-        return [
-            statement
-            for statement in self.notebook.statements
-            if statement in needed
-            or (is_untraced and (statement.magic or statement.calls) and self._is_obstructed(statement))
-            or (statement.node.lineno < last_line.get(statement.cell, 0) and self._error_of(statement))
-        ]
+        last_line = {statement.cell: statement.node.lineno for statement in needed}
+        upstream = set(needed)
+        for statement in self.notebook.statements:
+            error = self._error_of(statement)
+            stopped_its_cell = error and not error.obstacle and statement.node.lineno < last_line.get(statement.cell, 0)
+            # A script, or a statement that never finished, may have been about to define the name.
+            runs_a_script = "exec" in statement.uses or (statement.magic and statement.magic[0] in SCRIPT_MAGICS)
+            may_have_defined = (error and runs_a_script) or statement in self.runner.setbacks.left_out
+            if (stopped_its_cell and self._is_redefined_below(statement, needed)) or (is_untraced and may_have_defined):
+                upstream.add(statement)
+        return [statement for statement in self.notebook.statements if statement in upstream]
 
-    def _is_obstructed(self, statement: Statement) -> bool:
-        error = self._error_of(statement)
-        return bool(error and error.obstacle) or statement in self.runner.setbacks.left_out
+    def _is_redefined_below(self, stopper: Statement, needed: list[Statement]) -> bool:
+        """Below an error, only what defines new names still runs."""
+        below = [s for s in needed if s.cell == stopper.cell and s.node.lineno > stopper.node.lineno]
+        binders = self.notebook.dependencies.binders
+        return any(
+            binders[name][0] is not statement for statement in below for name in statement.writes & binders.keys()
+        )
 
     def _error_of(self, statement: Statement) -> Raised | None:
         observation = self.runner.observed.get(self.runner.places.originals.get(statement, statement))

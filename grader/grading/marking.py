@@ -26,7 +26,7 @@ class Marking:
             if question.id not in self.outcomes:
                 self.outcomes[question.id] = self._decide(question, self._failed_answers(question))
         # A helper may be checked after its caller. It still fails when this is over, so someone always pays.
-        for question in self.questions:
+        for question in self.questions if self.runner.setting.hidden else ():
             outcome, failed = self.outcomes[question.id], self._failed_answers(question)
             later = [other.answer for other in self.questions[self.questions.index(question) + 1 :]]
             if not outcome.passed and any(answer in later for answer in self._called(question, failed)):
@@ -124,7 +124,15 @@ class Marking:
         if not answers:
             return []
         mentioned = self._everything.mentioned_from([question.check.probe, question.answer.short_name])
+        called = [answer.short_name for answer in answers if answer.short_name in mentioned]
+        if called and self.runner.setting.hidden:  # What stands in for those may call others.
+            mentioned |= self._with_solution.mentioned_from(called)
         return [answer for answer in answers if answer.short_name in mentioned]
+
+    @cached_property
+    def _with_solution(self) -> Dependencies:
+        solution = self.runner.setting.solution
+        return Dependencies([*self._everything.statements, *(solution.holders if solution else ())])
 
     @cached_property
     def _everything(self) -> Dependencies:

@@ -66,6 +66,7 @@ class Planner:
         self.supply: list[tuple[int, Statement]] = []  # What is still owed, by its position in the lesson.
         self.stand_in_functions: set[Statement] = set()
         self.never_bound: set[str] = set()
+        self.checked: list[str] = []  # The answers whose places have been passed.
 
     def plan(self, visits: list[Visit], until: int) -> Iterator[Entry]:
         statements = self.notebook.statements[:until]
@@ -83,6 +84,8 @@ class Planner:
         for answer in self.lesson.answers:
             answer_at[self.places.answer_index(answer)] = self.lesson.position_of(answer)
 
+        checked_at = {Target.parse(c.answer).owner: self.places.of_check(c)[0] for c in reversed(self.key.checks)}
+
         yield from self._method_stand_ins()
         yield from self._missing_opening()
         for index, statement in enumerate([*statements, None]):
@@ -91,6 +94,7 @@ class Planner:
             if statement and index in answer_at:
                 yield from self._supplied(answer_at[index] + 1)
             if statement in running:
+                self.checked = [owner for owner, place in checked_at.items() if place <= index]
                 yield from self._statement(statement)
 
     def _runs(self, statement: Statement) -> bool:
@@ -131,13 +135,17 @@ class Planner:
             yield lesson.index[lesson.blank_class(owner)], lesson.blank_class(owner)
         for answer in self.approach.stand_ins:
             if self.solution and not answer.member:
-                self.stand_in_functions.add(function := self.solution.function(answer))
+                self.stand_in_functions.add(function := self.solution.function(answer, self._theirs(answer)))
                 yield lesson.position_of(answer), function
 
     def _method_stand_ins(self) -> Iterator[Entry]:
         for answer in self.approach.stand_ins:
             if self.solution and answer.member:
-                yield self._graft(self.solution.method(answer), stands_in=True)
+                yield self._graft(self.solution.method(answer, self._theirs(answer)), stands_in=True)
+
+    def _theirs(self, answer: Target) -> ast.AST | None:
+        index = self.places.answer_index(answer)
+        return None if index is None else self.notebook.statements[index].defines.get(answer)
 
     def _missing_opening(self) -> Iterator[Entry]:
         """A student's first cell may rely on imports that they deleted."""
@@ -172,7 +180,7 @@ class Planner:
 
     def _own_statement(self, statement: Statement) -> Entry:
         least = time_limit(self.key, 0, TIMES_FOR_AN_ANSWER if statement in self.places.behind_answers else 1)
-        step = wire.Run(statement.marshalled, self._seconds(statement, least), statement.marshalled_without_hints)
+        step = wire.Run(statement.marshalled, self._seconds(statement, least), statement.fallback)
         step.writes, step.unreached = sorted(statement.writes), statement.unreached
         # An error that comes of our own skipping must not stop the rest of the cell.
         if statement.only_defines or statement.uses.isdisjoint(self.never_bound):
@@ -180,14 +188,16 @@ class Planner:
         if statement.magic or isinstance(statement.node, Import):  # A student may take `sqrt` from another library.
             imported = self.lesson.imported
             step.pins = self._pins(imported if statement.may_bind_anything else imported & statement.binds)
+            step.guards = self.checked
         return Entry(step, statement)
 
     def _lesson_statement(self, statement: Statement) -> Entry:
         seconds = self._seconds(statement, time_limit(self.key, self.lesson.seconds.get(statement, 0)))
-        step = wire.Run(statement.marshalled, seconds, statement.marshalled_without_hints)
+        step = wire.Run(statement.marshalled, seconds, statement.fallback)
         step.record = statement.may_bind_anything
-        is_stand_in = statement in self.stand_in_functions
-        step.pins = self._pins(statement.binds if is_stand_in else statement.binds & self.lesson.protected)
+        step.stands_in = statement in self.stand_in_functions
+        step.guards = self.checked if statement.magic or isinstance(statement.node, Import) else []
+        step.pins = self._pins(statement.binds if step.stands_in else statement.binds & self.lesson.protected)
         return Entry(step, statement)
 
     def _pins(self, names: Iterable[str]) -> list[str]:

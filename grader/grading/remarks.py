@@ -24,20 +24,24 @@ def notes_on(runner: Runner) -> Iterator[str]:
         yield f"There were errors, or statements that had to be left out, in {_cells(others)} too."
     if notebook.too_long:
         yield f"Not run, being longer than the limit of {LONGEST_CELL:,} characters: {_cells(notebook.too_long)}."
-    checks = {notebook.statements[index] for calls in notebook.check_calls.values() for index in calls}
-    tried = runner.observed.keys() | runner.setbacks.left_out.keys()
-    unrun = [s for s in notebook.statements if s not in checks and places.originals.get(s, s) not in tried]
-    if experiment := [statement.cell for statement in unrun if statement in places.experiment]:
-        yield f"The experiment is not run when grading: {_cells(experiment)}."
-    cells_run = {statement.cell for statement in notebook.statements} - {statement.cell for statement in unrun}
-    cells_run |= {s.cell for s in notebook.statements if places.originals.get(s, s) in tried}
-    if skipped := [
-        s.cell for s in unrun if s not in places.experiment and (s.cell not in cells_run or s not in places.originals)
-    ]:
-        reason = "so much hung or crashed" if runner.setbacks.bare else "no check needed them"
-        yield f"Not run, since {reason}: {_cells(skipped)}."
+    yield from _not_run(runner)
     if places.edited:
         yield f"The provided {listed(places.edited)} took the place of the notebook's own."
+
+
+def _not_run(runner: Runner) -> Iterator[str]:
+    notebook, places = runner.notebook, runner.places
+    tried = runner.observed.keys() | runner.setbacks.left_out.keys()
+    checks = {notebook.statements[index] for calls in notebook.check_calls.values() for index in calls}
+    unrun = [s for s in notebook.statements if s not in checks and places.originals.get(s, s) not in tried]
+    if experiment := {statement.cell for statement in unrun if statement in places.experiment}:
+        yield f"The experiment is not run when grading: {_cells(experiment)}."
+    # A cell is not named for a lesson's statement that was skipped in it, such as an import for plotting.
+    partly_run = {s.cell for s in notebook.statements if places.originals.get(s, s) in tried}
+    skipped = {s.cell for s in unrun if s.cell not in partly_run or s not in places.originals} - experiment
+    if skipped:
+        reason = "so much hung or crashed" if runner.setbacks.bare else "no check needed them"
+        yield f"Not run, since {reason}: {_cells(skipped)}."
 
 
 def _troubles(runner: Runner) -> Iterator[tuple[int, int, str]]:

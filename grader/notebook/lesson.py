@@ -1,6 +1,7 @@
 """The assignment's own notebook, with what the build learned about each of its statements."""
 
 import ast
+import copy
 import marshal
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from ..core.key import LessonKey, Timings
 from ..core.target import Target
 from .notebook import Notebook
-from .statements import Definition, Function, Import, Statement, called_name
+from .statements import Function, Import, Statement, called_name
 from .syntax import compiled, parse
 
 QUICK_SECONDS = 1.0
@@ -90,9 +91,26 @@ class Lesson:
         return self._provided_methods[position]
 
     def methods_of(self, owners: Iterable[str], position: int) -> list[Methods]:
-        return [
-            self._methods(owner, members) for owner in owners if (members := self.provided_members(owner, position))
-        ]
+        """With each class's constants."""
+        found = []
+        for owner in owners:
+            members, constants = self.provided_members(owner, position), self.provided_constants(owner)
+            if members or constants:
+                found.append(self._methods(owner, self._parts(owner, members), [*members, *constants]))
+        return found
+
+    def provided_constants(self, owner: str) -> dict[str, ast.stmt]:
+        """Those in capitals, which nothing in the lesson sets again."""
+        constants = constants_of(self._class(owner))
+        for statement in self.statements if constants else ():
+            for node in ast.walk(statement.node):
+                if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+                    constants.pop(node.attr, None)
+        return {name: node for name, node in constants.items() if name.isupper()}
+
+    def _class(self, owner: str) -> ast.AST | None:
+        holders = [self.statements[index] for index in self.notebook.definitions(Target(owner))]
+        return holders[-1].defines.get(Target(owner)) if holders else None
 
     def provided_members(self, owner: str, position: int) -> dict[str, Statement]:
         members: dict[str, Statement] = {}
@@ -105,35 +123,55 @@ class Lesson:
                     members.pop(member, None)
         return {name: statement for name, statement in members.items() if Target(owner, name) not in self.answers}
 
-    def method(self, answer: Target) -> Methods:
-        return self._methods(answer.owner, {answer.member: self.statements[self.position_of(answer)]})
+    def method(self, answer: Target, theirs: ast.AST | None) -> Methods:
+        """`theirs` is the student's own version, whose parameters' names it takes."""
+        parts = self._parts(answer.owner, {answer.member: self.statements[self.position_of(answer)]})
+        return self._methods(answer.owner, [_renamed(part, theirs) for part in parts], [answer.member])
 
-    def function(self, answer: Target) -> Statement:
+    def function(self, answer: Target, theirs: ast.AST | None) -> Statement:
         holder = self.statements[self.position_of(answer)]
-        return Statement(holder.defines[answer], holder.filename)
+        return Statement(_renamed(holder.defines[answer], theirs), holder.filename)
 
     def blank_class(self, owner: str) -> Statement:
         return self.statements[self.notebook.definitions(Target(owner))[0]]
 
-    def _methods(self, owner: str, members: dict[str, Statement]) -> Methods:
-        """A default or a decorator may name a constant of the class, so those come too."""
-        body: list[ast.stmt] = []
+    def _parts(self, owner: str, members: dict[str, Statement]) -> list[ast.stmt]:
+        """A property has several `def`s of one name."""
+        parts: list[ast.stmt] = []
         for statement in dict.fromkeys(members.values()):
             whole = statement.defines.get(Target(owner))
-            for part in whole.body if whole else statement.inner:
-                is_wanted = isinstance(part, Function) and members.get(part.name) is statement
-                if is_wanted or (whole and not isinstance(part, Definition) and _is_constant(part)):
-                    body.append(part)
+            candidates = whole.body if whole else statement.inner
+            parts += [part for part in candidates if isinstance(part, Function) and members.get(part.name) is statement]
+        return parts
+
+    def _methods(self, owner: str, parts: list[ast.stmt], names: list[str]) -> Methods:
+        """A default or a decorator may name a constant of the class, so those come too."""
         tree = parse(f"class {owner}:\n    def __class_cell__(self): return __class__")
-        tree.body[0].body += body  # type: ignore[attr-defined]
-        return Methods(owner, list(members), marshal.dumps(compiled(tree, "<lesson>")))
+        tree.body[0].body += [*constants_of(self._class(owner)).values(), *parts]  # type: ignore[attr-defined]
+        return Methods(owner, names, marshal.dumps(compiled(tree, "<lesson>")))
 
 
-def _is_constant(node: ast.stmt) -> bool:
-    match node:
-        case (
-            ast.Assign(targets=[ast.Name(id=name)], value=value) | ast.AnnAssign(target=ast.Name(id=name), value=value)
-        ):
-            is_literal = value is not None and not any(isinstance(part, ast.Name) for part in ast.walk(value))
-            return is_literal and not name.startswith("__")
-    return False
+def constants_of(owner: ast.AST | None) -> dict[str, ast.stmt]:
+    """The statements of a class that give a name a literal value."""
+    constants: dict[str, ast.stmt] = {}
+    for node in owner.body if isinstance(owner, ast.ClassDef) else ():
+        match node:
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                if not name.startswith("__") and not any(isinstance(part, ast.Name) for part in ast.walk(value)):
+                    constants[name] = node
+    return constants
+
+
+def _renamed(ours: ast.stmt, theirs: ast.AST | None) -> ast.stmt:
+    """A student who renamed a parameter may pass it by that name."""
+    if not isinstance(ours, Function) or not isinstance(theirs, Function):
+        return ours
+    old, new = ([argument.arg for argument in function.args.args] for function in (ours, theirs))
+    taken = {part.id for part in ast.walk(ours) if isinstance(part, ast.Name)} | {a.arg for a in ours.args.kwonlyargs}
+    if old == new or len(old) != len(new) or taken & set(new) - set(old):
+        return ours
+    renamed = copy.deepcopy(ours)
+    for argument, name in zip(renamed.args.args, new, strict=True):
+        argument.arg = name
+    renamed.body[:0] = parse(f"{', '.join(old)} = {', '.join(new)}").body
+    return renamed

@@ -1,7 +1,9 @@
 """Saves what can be saved of code that does not compile, so that a slip costs only the answer that it is in."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from itertools import pairwise
 
 from .cells import Cell
 from .syntax import Translator, error_in
@@ -9,6 +11,9 @@ from .syntax import Translator, error_in
 MOST_JOINS = 20
 FIRST_CODE = re.compile(r"(?m)^([ \t]*)[^\s#].*")
 DEFINITION = re.compile(r"(?m)^([ \t]*)(?:async[ \t]+)?(def|class)[ \t]+(\w+)")
+METHOD = re.compile(r"( +)(?:async +)?def +\w+ *\( *(?:self|cls)\b")
+TOP_LEVEL = re.compile(r"(class|def|async)\b|@")
+MISALIGNED = "\0"  # No Python compiles with this in it.
 CONTINUATION = re.compile(r"(else|elif|except|finally)\b|[\s#)\]}]|$")
 
 
@@ -17,7 +22,7 @@ def mended(source: str, *, stubs: bool = True) -> str:
     first = FIRST_CODE.search(source)
     if first and first[1]:
         source = re.sub(f"(?m)^{first[1]}", "", source)
-    return "\n".join(_mended(source.split("\n"), "", stubs))
+    return "\n".join(_mended(_realigned(source.split("\n")), "", stubs))
 
 
 def rejoined(cells: list[Cell], translator: Translator) -> list[Cell]:
@@ -43,11 +48,38 @@ def rejoined(cells: list[Cell], translator: Translator) -> list[Cell]:
     return whole
 
 
+def _realigned(lines: list[str]) -> list[str]:
+    """Move a wrongly indented line into the method that it belongs to, marked so that this method still fails."""
+    lines = list(lines)
+    starts = [at for at, line in enumerate(lines) if TOP_LEVEL.match(line)]
+    for start, end in pairwise([*starts, len(lines)]):
+        indents = {at: found[1] for at in range(start, end) if (found := METHOD.match(lines[at]))}
+        if not indents or not lines[start].startswith("class"):
+            continue
+        usual = Counter(indents.values()).most_common(1)[0][0]
+        in_string = False
+        for at in range(min(indents), max(indents) + 1):
+            line = lines[at]
+            if at in indents and 0 < abs(len(indents[at]) - len(usual)) < len(usual):
+                lines[at] = f"{usual}{line.lstrip()}{MISALIGNED}"
+            elif not (in_string or line.startswith(usual) or at in indents) and line.strip()[:1] not in "#)]}":
+                lines[at] = f"{usual} {MISALIGNED}"
+            in_string ^= _opens_or_closes_a_string(line)
+    return lines
+
+
+def _opens_or_closes_a_string(line: str) -> bool:
+    return (line.count('"""') + line.count("'''")) % 2 == 1
+
+
 def _mended(lines: list[str], indent: str, stubs: bool) -> Iterator[str]:
     opening = "class Owner:\n" if indent else ""
     for block in _blocks(lines, indent):
         text = "\n".join(block)
         error = error_in(opening + text) if FIRST_CODE.search(text) else None
+        if MISALIGNED in text and indent:
+            error = IndentationError("the line is not indented as its neighbours are")
+            error.lineno = text.count("\n", 0, text.index(MISALIGNED)) + 2
         defined = DEFINITION.search(text)
         if error is None:
             yield from block
@@ -79,5 +111,5 @@ def _blocks(lines: list[str], indent: str) -> Iterator[list[str]]:
                 block = []
             decorated = line.startswith("@", len(indent))
         block.append(line)
-        in_string ^= (line.count('"""') + line.count("'''")) % 2 == 1
+        in_string ^= _opens_or_closes_a_string(line)
     yield block

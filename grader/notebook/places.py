@@ -8,7 +8,7 @@ from functools import cached_property
 from ..core.key import CheckKey
 from ..core.target import Target
 from .dependencies import Dependencies, reached_from
-from .lesson import Lesson
+from .lesson import Lesson, constants_of
 from .notebook import Notebook
 from .statements import Function, Statement, called_name
 
@@ -21,13 +21,7 @@ class Places:
     def __init__(self, notebook: Notebook, lesson: Lesson) -> None:
         self.notebook, self.lesson = notebook, lesson
         self.end = len(notebook.statements)
-        self.originals: dict[Statement, Statement] = {}  # The lesson's statement for each unchanged copy.
-        following = 0
-        for statement in notebook.statements:
-            holds_answer = any(target.owner in lesson.owners for target in statement.defines)
-            if not holds_answer and (twins := lesson.by_shape.get(statement.shape)):
-                original = next((twin for twin in twins if lesson.index[twin] >= following), twins[-1])
-                self.originals[statement], following = original, lesson.index[original] + 1
+        self.originals = _originals(notebook, lesson)  # The lesson's statement for each unchanged copy.
         self.own = [statement for statement in notebook.statements if statement not in self.originals]
 
     def answer_index(self, answer: Target) -> int | None:
@@ -108,7 +102,33 @@ class Places:
                     theirs = self.notebook.statements[index].defines.get(target)
                     if theirs and _differ(theirs, holder.defines[target]):
                         names.add(str(target))
+            for index in self.notebook.definitions(Target(owner))[-1:]:
+                own = constants_of(self.notebook.statements[index].defines.get(Target(owner)))
+                provided = lesson.provided_constants(owner)
+                names |= {
+                    f"{owner}.{name}" for name in own.keys() & provided.keys() if _differ(own[name], provided[name])
+                }
         return sorted(names)
+
+
+def _originals(notebook: Notebook, lesson: Lesson) -> dict[Statement, Statement]:
+    originals: dict[Statement, Statement] = {}
+    spent: set[Statement] = set()  # A provided value is set once. A second copy is the student's own doing.
+    following = 0
+    for statement in notebook.statements:
+        holds_answer = any(target.owner in lesson.owners for target in statement.defines)
+        twins = [] if holds_answer else [twin for twin in lesson.by_shape.get(statement.shape, []) if twin not in spent]
+        if twins:
+            original = next((twin for twin in twins if lesson.index[twin] >= following), twins[-1])
+            originals[statement], following = original, lesson.index[original] + 1
+            if original in lesson.needed and not original.only_defines:
+                spent.add(original)
+    # The experiment's cell may also set a constant that an answer reads.
+    for statement in notebook.dependencies.needed_for(lesson.owners):
+        is_a_run = not lesson.experiment_entries.isdisjoint(map(called_name, statement.calls))
+        if originals.get(statement) in lesson.experiment and not is_a_run:
+            del originals[statement]
+    return originals
 
 
 def _differ(one: ast.AST, other: ast.AST) -> bool:

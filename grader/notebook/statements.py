@@ -6,6 +6,7 @@ These are guesses. They choose what to try first and what to say, and never deci
 import __future__
 
 import ast
+import copy
 import dis
 import marshal
 from collections.abc import Iterator, Sequence
@@ -111,21 +112,29 @@ class Statement:
         return marshal.dumps(self.code)
 
     @cached_property
-    def marshalled_without_hints(self) -> bytes:
-        """With its type hints left unevaluated, as Python 3.14 leaves them. Empty if it has none."""
-        flags = __future__.annotations.compiler_flag
-        if "annotation=" not in self.shape and "returns=" not in self.shape:
+    def fallback(self) -> bytes:
+        """A version that needs fewer names, or nothing if there is none.
+
+        Its type hints are left unevaluated, as Python 3.14 leaves them. A class is also rid of any line of a method
+        that has slipped out into its body.
+        """
+        node = self.node
+        if isinstance(node, ast.ClassDef):
+            kept = [part for part in node.body if isinstance(part, Definition) or not _mentions_self(part)]
+            if kept and kept != node.body:
+                node = copy.copy(node)
+                node.body = kept
+        if node is self.node and "annotation=" not in self.shape and "returns=" not in self.shape:
             return b""
         try:
-            return marshal.dumps(compiled(ast.Module([self.node], []), self.filename, flags))
+            return marshal.dumps(compiled(ast.Module([node], []), self.filename, __future__.annotations.compiler_flag))
         except PARSE_ERRORS:
             return b""
 
     @cached_property
     def uses(self) -> set[str]:
         """A type hint is no use."""
-        without_hints = self.marshalled_without_hints
-        names = set(_global_names(marshal.loads(without_hints) if without_hints else self.code))
+        names = set(_global_names(marshal.loads(self.fallback) if self.fallback else self.code))
         for node in self.inner:
             with suppress(*PARSE_ERRORS):
                 names |= Statement(node, self.filename).uses
@@ -150,6 +159,12 @@ def root_of(node: ast.AST) -> set[str]:
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
     return {node.id} if isinstance(node, ast.Name) else set()
+
+
+def _mentions_self(node: ast.stmt) -> bool:
+    parts = list(ast.walk(node))
+    has_its_own = any(isinstance(part, ast.arg) and part.arg == "self" for part in parts)
+    return not has_its_own and any(isinstance(part, ast.Name) and part.id == "self" for part in parts)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:

@@ -21,7 +21,8 @@ class CallQuestion(Question):
         seconds = time_limit(key, key.timings.calls.get(check.id, 0))
 
         def call(examples: list[Example]) -> Call:
-            return Call(check.probe, self.answer.owner, [example.inputs for example in examples], seconds, check.watch)
+            inputs = [example.inputs for example in examples]
+            return Call(check.probe, self.answer.owner, inputs, seconds, check.parameters, check.watch)
 
         self.public = call(check.public)
         self.hidden = call(hidden_examples) if hidden_examples else None

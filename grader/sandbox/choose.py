@@ -21,5 +21,5 @@ def for_submissions(root: Path, *, unconfined: bool, private: Iterable[Path] = (
     return ForkSandbox(*_bundle(root), [root / "reference", root / ".git", *private])
 
 
-def for_own_code(root: Path) -> Sandbox:
-    return SpawnSandbox(*_bundle(root), own_code=True)
+def for_own_code(root: Path, hash_seed: int = 0) -> Sandbox:
+    return SpawnSandbox(*_bundle(root), own_code=True, hash_seed=hash_seed)

@@ -23,9 +23,9 @@ def execute(step: Run, namespace: Namespace) -> None:
     try:
         coroutine = eval(marshal.loads(step.code), namespace)
     except NameError:
-        if not step.code_without_hints:
+        if not step.fallback:
             raise
-        coroutine = eval(marshal.loads(step.code_without_hints), namespace)
+        coroutine = eval(marshal.loads(step.fallback), namespace)
     if coroutine:
         wait_for(coroutine)
 
@@ -39,11 +39,13 @@ class Kernel:
         self.probes: Namespace = {"__name__": "probes"}
         self.pinned: Namespace = {}
         self.stand_ins: list[tuple[Graft, dict[str, Any]]] = []
-        self.failed_cell = -1
+        self.standing_in: list[str] = []
+        self.failed_cell = self.obstructed_cell = -1
         self.salvaged: set[str] = set()
 
     def perform(self, step: Step) -> Iterator[Observation]:
         if isinstance(step, Call):
+            self._stand_in_within_modules()
             yield from observe(step, self.probes, self.namespace)
             return
         started = time.perf_counter()
@@ -81,13 +83,19 @@ class Kernel:
             return Observation()
         before = dict(self.namespace) if step.record else {name: self.namespace.get(name, ABSENT) for name in step.pins}
         sys.path_importer_cache.pop(self.folder, None)  # Its listing may miss a module that was written a moment ago.
+        guarded = {name: self.namespace[name] for name in step.guards if name in self.namespace}
         refused = self.main.refused_commands
         observation = Observation()
         try:
             execute(step, self.namespace)
         except BaseException as error:
             observation.raised = describe(error)
-            self.failed_cell = step.cell or self.failed_cell
+            if observation.raised.obstacle:  # On the student's machine, this cell probably ran to its end.
+                self.obstructed_cell = step.cell
+            elif step.cell not in (0, self.obstructed_cell):
+                self.failed_cell = step.cell
+        self.namespace |= {name: own for name, own in guarded.items() if self._is_a_librarys(self.namespace.get(name))}
+        self.standing_in += step.pins if step.stands_in else []
         if self.main.refused_commands > refused and not observation.raised:
             observation.raised = Raised("PermissionError", "shell commands do not run here", obstacle=Obstacle.REFUSED)
         if step.record:
@@ -97,6 +105,17 @@ class Kernel:
                 self.pinned[name] = self.namespace[name]
         self._restore()
         return observation
+
+    def _is_a_librarys(self, value: object) -> bool:
+        home = getattr(value, "__module__", None) or type(value).__module__
+        return home != "__main__" and not self._is_the_students(sys.modules.get(home))
+
+    def _is_the_students(self, module: object) -> bool:
+        return str(getattr(module, "__dict__", {}).get("__file__")).startswith(self.folder)
+
+    def _stand_in_within_modules(self) -> None:
+        for module in filter(self._is_the_students, list(sys.modules.values()) if self.standing_in else []):
+            vars(module).update({name: self.pinned[name] for name in self.standing_in if name in vars(module)})
 
     def _may_salvage(self, step: Run) -> bool:
         """Jupyter would not reach this statement. It runs all the same if it only adds new names."""

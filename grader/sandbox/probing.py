@@ -10,6 +10,7 @@ import time
 import traceback
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout
+from itertools import takewhile
 from typing import Any
 
 import numpy.random
@@ -60,8 +61,7 @@ def _observe_one(call: Call, probe: Callable[..., Any] | None, student: Student,
     try:
         answer = getattr(student, call.owner) if call.owner else None
         with redirect_stdout(printed) if call.watch is Watch.PRINTS else nullcontext():
-            # By position, since students may rename parameters.
-            value = probe(student, **inputs) if probe else answer(*inputs.values())  # type: ignore[misc]
+            value = probe(student, **inputs) if probe else _called(answer, inputs, call.parameters)
             if inspect.isawaitable(value):
                 value = wait_for(value)
         if call.watch is Watch.PRINTS:
@@ -79,6 +79,14 @@ def _observe_one(call: Call, probe: Callable[..., Any] | None, student: Student,
         raise
     except BaseException as error:
         return Observation(raised=describe(error))
+
+
+def _called(answer: Any, inputs: dict[str, Any], parameters: list[str]) -> Any:
+    """By position as far as possible, since students may rename parameters."""
+    if not inputs.keys() <= set(parameters):
+        return answer(*inputs.values())
+    placed = list(takewhile(inputs.__contains__, parameters))
+    return answer(*(inputs[name] for name in placed), **{name: inputs[name] for name in inputs if name not in placed})
 
 
 def wait_for(awaitable: Awaitable[Any]) -> Any:

@@ -41,7 +41,7 @@ class SpawnedProcess(Process):
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=self.scratch.name,
-            env=child_environment({**inherited, **one_core_environment()}),
+            env=child_environment({**inherited, **one_core_environment()}) | {"PYTHONHASHSEED": str(sandbox.hash_seed)},
             start_new_session=True,
         )
         assert self.popen.stdin and self.popen.stdout
@@ -92,9 +92,9 @@ class SpawnSandbox(Sandbox):
 
     confined = False
 
-    def __init__(self, modules: Path, folders: list[Path], *, own_code: bool) -> None:
+    def __init__(self, modules: Path, folders: list[Path], *, own_code: bool, hash_seed: int = 0) -> None:
         super().__init__(modules, folders)
-        self.own_code = own_code
+        self.own_code, self.hash_seed = own_code, hash_seed
         self.idle = [SpawnedProcess(self)]
 
     def start(self, limits: "Limits", files: Mapping[str, bytes]) -> Process:

@@ -26,11 +26,13 @@ class Run(Struct, tag=True):
 
     code: bytes
     seconds: float
-    code_without_hints: bytes = b""
+    fallback: bytes = b""  # To run in its place, if it meets a name that is not defined.
     cell: int = 0  # The student's cell, or 0 for the assignment's own code, which an error above it does not stop.
     unreached: bool = False
     writes: list[str] = []
     pins: list[str] = []  # Names that keep the values which it gives them, whatever runs later.
+    stands_in: bool = False  # Then the student's own modules get those values too.
+    guards: list[str] = []  # Answers that it may not replace with a library's function of the same name.
     record: bool = False  # Whether to report the names that it binds.
 
 
@@ -51,6 +53,7 @@ class Call(Struct, tag=True):
     owner: str
     inputs: list[Raw]
     seconds: float
+    parameters: list[str] = []  # The solution's, if it is called without a probe. A "*" precedes those by keyword.
     watch: Watch = Watch.RESULT
     seed: int = 0
     rounds_up: bool = False  # Lets the build see how much of a result is rounding.

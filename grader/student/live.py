@@ -15,7 +15,7 @@ from ..grading.words import explain
 from ..notebook.dependencies import reached_from
 from ..notebook.lesson import Lesson
 from ..questions.call import CallQuestion, call_questions
-from ..sandbox.probing import Namespace, observe
+from ..sandbox.probing import Namespace, observe, seeded
 from .provided import provided_code
 from .selfcheck import FURTHER_INPUTS, public_key
 
@@ -60,13 +60,21 @@ def _find(name: str) -> CallQuestion:
 
 
 def _outcome(question: CallQuestion, namespace: Namespace) -> Outcome:
+    outcome = _attempt(question, namespace, afresh=False)
+    if outcome.passed or outcome.never_ran or not _assignment()[0].values:
+        return outcome
+    again = _attempt(question, namespace, afresh=True)
+    return again if again.passed else outcome
+
+
+def _attempt(question: CallQuestion, namespace: Namespace, *, afresh: bool) -> Outcome:
     lesson, _, probes = _assignment()
 
     def observations() -> list[Observation]:
         assert question.public
         return list(observe(question.public, probes, namespace))
 
-    with provided_code(lesson, question.position, namespace):
+    with seeded(0), provided_code(lesson, question.position, namespace, afresh=afresh):
         found = observations()
         if any(one.raised and one.raised.kind == "RuntimeError" for one in found):
             # Jupyter's event loop is running in this thread, so asynchronous code needs another.
@@ -86,12 +94,14 @@ def _failing_helpers(question: CallQuestion, namespace: Namespace) -> tuple[str,
 
     def mentions(name: str) -> Iterator[str]:
         for function in (scope.get(name) for scope in (namespace, probes, *classes)):
+            if isinstance(function, type):  # Python calls these without anyone naming them.
+                yield from (member for member in vars(function) if member.startswith("__"))
             yield from _names_in(getattr(getattr(function, "__wrapped__", function), "__code__", None))
 
     reached = reached_from([question.check.probe, question.answer.short_name], mentions)
-    helpers = [q for q in questions if q.answer != question.answer and q.answer.short_name in reached]
-    earlier = [helper for helper in helpers if helper.position <= question.position]
-    return tuple(dict.fromkeys(helper.check.answer for helper in earlier if not _outcome(helper, namespace).passed))
+    earlier = questions[: questions.index(question)]
+    helpers = [other for other in earlier if other.answer != question.answer and other.answer.short_name in reached]
+    return tuple(dict.fromkeys(helper.check.answer for helper in helpers if not _outcome(helper, namespace).passed))
 
 
 def _names_in(code: object) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..notebook.lesson import Lesson
-from ..notebook.statements import Function, Statement
+from ..notebook.statements import Function, Import, Statement
 from ..sandbox.grafting import graft
 from ..sandbox.kernel import execute
 from ..sandbox.probing import Namespace
@@ -13,19 +13,24 @@ from ..sandbox.wire import Graft, Run
 
 
 @contextmanager
-def provided_code(lesson: Lesson, position: int, namespace: Namespace) -> Iterator[None]:
-    """A class is changed in place, since the student's own may derive from it. Afterwards all is as it was."""
+def provided_code(lesson: Lesson, position: int, namespace: Namespace, *, afresh: bool) -> Iterator[None]:
+    """With `afresh`, the provided values are computed again too, if that is quick. Afterwards all is as it was.
+
+    A class is changed in place, since the student's own may derive from it.
+    """
     statements = [statement for statement in lesson.statements[:position] if statement in lesson.needed]
     owners = lesson.owners | {s.node.name for s in statements if isinstance(s.node, ast.ClassDef)}
     classes = {owner: dict(vars(owner)) for name in owners if isinstance(owner := namespace.get(name), type)}
     names = {name for statement in statements for name in statement.binds}
     before = {name: namespace[name] for name in names if name in namespace}
+    afresh = afresh and all(lesson.is_quick(statement) for statement in statements if not statement.only_defines)
     try:
         for statement in statements:
             is_missing = statement.only_defines and not statement.binds <= namespace.keys()
-            if is_missing or _can_be_repeated(statement, lesson):
+            is_computed = afresh and not statement.magic and not isinstance(statement.node, ast.ClassDef | Import)
+            if is_missing or is_computed or _can_be_repeated(statement, lesson):
                 with suppress(Exception):
-                    execute(Run(statement.marshalled, 0, statement.marshalled_without_hints), namespace)
+                    execute(Run(statement.marshalled, 0, statement.fallback), namespace)
         for methods in lesson.methods_of(owners, position):
             with suppress(Exception):
                 graft(Graft(*methods, seconds=0), namespace)
