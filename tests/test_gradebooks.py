@@ -37,7 +37,7 @@ GRADEBOOKS = {
     "Canvas, through a German Excel": (
         "canvas",
         "Noten;;;\r\n\r\nStudent;ID;Section;Würfel (2)\r\nPoints Possible;;;7,50\r\n"
-        "Doe, Jane;11;A;\r\nMüller, Jo;12;A;EX\r\nRoe, Al;13;A",
+        "Doe, Jane;11.0;A;\r\nMüller, Jo;12;A;EX\r\nRoe, Al;13;A\r\nSumme;;;0",
         "cp1252",
         "Student;ID;Section;Würfel (2)\nPoints Possible;;;7,50\n"
         "Doe, Jane;11;A;7,5\nMüller, Jo;12;A;EX\nRoe, Al;13;A;\n",

@@ -67,7 +67,7 @@ def _layout(paths: list[str], known: Known) -> tuple[Layout, str]:
                 )
             return system, wrapper
     if chosen not in (None, FOLDERS):
-        raise GradekitError(f"no file is named as --layout {known.option} expects. docs/grading.md lists the layouts")
+        raise GradekitError(f"no file is named as --layout {known.option} expects. docs/class.md lists the layouts")
     return FOLDERS, ""
 
 

@@ -31,6 +31,8 @@ class Gradebook:
         self.lms = next(system for system in systems if system.is_header(self.sheet.header))
         self.columns = self.lms.columns(self.sheet)
         self.roll = Roll(self.columns.members)
+        if not self.columns.members:
+            raise GradekitError(f"{file.name} looks like a gradebook of {self.lms.name}, but lists no students")
         first_lines: dict[str, int] = {}
         for member in self.columns.members:
             if (first := first_lines.setdefault(plain(member.ids[0]), member.line)) != member.line:
@@ -81,7 +83,8 @@ class Gradebook:
         column, columns = self._column(memory), self.columns
         kept = sorted({*columns.students, column, *columns.companions.get(column, [])})
         rows = [self.sheet.titles]
-        for line, row in self.sheet.body():
+        lines = {*columns.other_lines, *(member.line for member in columns.members)}
+        for line, row in (pair for pair in self.sheet.body() if pair[0] in lines):
             row = row + [""] * (len(self.sheet.header) - len(row))
             if line in marks and plain(row[column]) not in LEFT_ALONE:
                 self._fill(row, memory, marks[line], out_of)

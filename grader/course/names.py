@@ -1,6 +1,7 @@
 """People's names, as different systems spell them."""
 
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
@@ -10,7 +11,12 @@ from ..core.files import digest
 
 def plain(text: str) -> str:
     """For matching: letter case, spacing, the form of accents and our own formula guard make no difference."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("'")
+    return whole(" ".join(unicodedata.normalize("NFKC", text).casefold().split()).removeprefix("'"))
+
+
+def whole(lms_id: str) -> str:
+    """A column of ids with a gap in it comes back from pandas as 11.0."""
+    return re.sub(r"^(\d+)\.0$", r"\1", lms_id)
 
 
 def words(name: str) -> frozenset[str]:
@@ -28,6 +34,7 @@ def slugs(keys: Collection[str]) -> dict[str, str]:
     alike = Counter(key.casefold() for key in keys)
     found = {}
     for key in keys:
-        slug = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "_-" else "_" for c in key)[:48]
+        text = key.encode(sys.getfilesystemencoding(), "replace").decode(sys.getfilesystemencoding())
+        slug = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "_-" else "_" for c in text)[:48]
         found[key] = slug if slug == key and alike[key.casefold()] == 1 else f"{slug}-{digest(key)[:6]}"
     return found

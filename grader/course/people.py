@@ -52,11 +52,13 @@ def read_roster(file: SheetFile) -> Groups:
     for line, row in sheet.body():
         if not (student := cell(row, who)) or not cell(row, which):
             continue
-        group = spellings.setdefault(plain(cell(row, which)), cell(row, which))
+        group = spellings.setdefault(squashed(cell(row, which)), cell(row, which))
         if plain(student) not in group_of:
             groups[group].append(student)
         if group_of.setdefault(plain(student), group) != group:
             raise GradekitError(f"{file.name}, row {line}: {student} is in {group_of[plain(student)]} already")
+    if not groups:
+        raise GradekitError(f"{file.name} has no row with both a student and a group")
     return dict(groups)
 
 

@@ -142,7 +142,7 @@ def _add_download(course: Course, intake: Intake, path: Path, options: Options) 
     with open_download(path, options.out) as entries:
         download = sort_download(entries, known)
         if not download.claims:
-            raise GradekitError(f"{path} holds no submissions. docs/grading.md lists the layouts")
+            raise GradekitError(f"{path} holds no submissions. docs/class.md lists the layouts")
         intake.add(download)
     memory.layout, memory.lms_title = download.layout.options[0], known.lms_title
     memory.unclaimed |= download.unclaimed

@@ -43,6 +43,12 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
     if without_files := sum(not course.attempts[student.key] for student in course.students):
         yield f"{without_files} keep the grade of an earlier gradekit, which kept no files. Give their download."
     yield from _on_lateness(course, lines)
+    placed = {name for person in everyone for name in person.other_keys}
+    for group, names in course.groups.items():
+        if placed.isdisjoint(names):
+            yield f"In the roster, but no submission: {group}"
+    if course.gradebook and not any(person.student and person.member for person in everyone):
+        yield "No submission matches a row of the gradebook. Is it this class's, with its columns of ids and names?"
     if course.gradebook:
         yield from course.gradebook.remarks(course.memory, marks, course.out_of)
         yield from filter(None, (_on_row(course, person, marks) for person in everyone))

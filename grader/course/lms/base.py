@@ -67,6 +67,7 @@ class Columns:
     maxima: dict[int, str] = field(default_factory=dict)
     comments: dict[int, int] = field(default_factory=dict)  # For a column of grades, where its comments go.
     companions: dict[int, list[int]] = field(default_factory=dict)  # Other columns that belong to it.
+    other_lines: list[int] = field(default_factory=list)  # Rows that are no student's, but belong in an upload.
     scale: list[str] = field(default_factory=list)
     is_for_one_assignment: bool = False
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.files import zipped
-from ..names import plain, squashed
+from ..names import plain, squashed, whole
 from ..records import Student
 from ..sheets import Row, Sheet, cell
 from .base import Claim, Columns, Feedback, Known, Lms, Member, Roll, TwoReadings
@@ -88,9 +88,12 @@ class Canvas(Lms):
         id_columns = [sheet.column(name) for name in IDS]
         for line, row in sheet.body():
             name = ", ".join(cell(row, at) for at in names)
+            for at in (at for at in id_columns if at is not None and at < len(row)):
+                row[at] = whole(row[at].strip())
             if ids := [value for at in id_columns if (value := cell(row, at))]:
                 columns.members.append(Member(line, f"{squashed(name)}_{ids[0]}", name, ids, row))
             elif plain(name).startswith("points possible"):
+                columns.other_lines.append(line)
                 columns.maxima = {at: cell(row, at) for at in range(len(sheet.header))}
         return columns
 
