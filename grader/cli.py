@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        if command != "new":
+        if command not in ("new", "import"):
             self.add_argument(
                 "--assignment", metavar="DIR", help="the assignment (default: the one you are in, or the one shipped)"
             )
@@ -145,19 +145,35 @@ def new(words: list[str]) -> int:
     """Start another assignment."""
     parser = Parser("new", new.__doc__, "grade new my-assignment")
     parser.add_argument("folder", type=Path, metavar="DIR")
-    folder = parser.parse_args(words).folder
+    parser.add_argument("--with-checks", action="store_true", help="start from one with a checks.py and an experiment")
+    arguments = parser.parse_args(words)
+    folder = arguments.folder
     from .author.new import new as run
 
-    run(folder, print)
+    run(folder, print, with_checks=arguments.with_checks)
     print(
         f"Wrote and built {folder}. Edit the files in {folder / 'reference'}, then: grade build --assignment {folder}"
     )
     return 0
 
 
+def import_source(words: list[str]) -> int:
+    """Make an assignment of an nbgrader or Otter source notebook."""
+    parser = Parser("import", import_source.__doc__, "grade import source/ps1/problem1.ipynb ps1")
+    parser.add_argument("source", type=Path, metavar="SOURCE.ipynb", help="the instructor's version")
+    parser.add_argument("folder", type=Path, metavar="DIR")
+    arguments = parser.parse_args(words)
+    from .author.importing import import_source as run
+
+    run(arguments.source, arguments.folder, print)
+    print(f"\nWrote and built {arguments.folder}. Its source is now {arguments.folder / 'reference/notebook.ipynb'}.")
+    return 0
+
+
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "class": grade_class,
     "new": new,
+    "import": import_source,
     "build": build,
     "audit": audit,
     "release": release,

@@ -18,7 +18,7 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def built_starter(tmp_path_factory):
     folder = tmp_path_factory.mktemp("starter") / "line"
-    run("new", folder)
+    run("new", folder, "--with-checks")
     return folder
 
 

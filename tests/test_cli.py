@@ -40,7 +40,7 @@ def test_a_wrong_call_gets_one_line(arguments, says, tmp_path):
     assert says in refusal(*arguments, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("command", ["", "class", "new", "build", "audit", "release", "package"])
+@pytest.mark.parametrize("command", ["", "class", "new", "import", "build", "audit", "release", "package"])
 def test_help_has_an_example(command):
     assert f"example:\n  grade {command}" in run(*command.split(), "--help").stdout
 

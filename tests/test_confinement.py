@@ -18,7 +18,7 @@ ESCAPES = {
     "read the solution": "open({root!r} + '/reference/notebook.ipynb').read()",
     "read the hidden inputs": "open({root!r} + '/reference/hidden.msgpack', 'rb').read()",
     "read the solution through data": "open({root!r} + '/data/../reference/solution.ipynb').read()",
-    "read the package": "open({package!r} + '/grader/starter/reference/notebook.py').read()",
+    "read the package": "open({package!r} + '/grader/starters/checks/reference/notebook.py').read()",
     "read another submission": "open({private!r}).read()",
     "list other submissions": "os.listdir(os.path.dirname({private!r}))",
     "write a file": "open({private!r} + '.new', 'w').close()",

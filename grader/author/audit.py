@@ -1,10 +1,14 @@
 """`grade audit`: every wrong variant of the solution must lose marks, and every right one must keep them."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
-from ..core.key import Watch
+from ..core.assignment import Assignment
+from ..core.key import HiddenKey, PublicKey, Watch
 from ..core.outcome import Outcome
+from ..core.report import printable
+from ..grading.grader import Grader
 from ..grading.marking import Marking
 from ..grading.plan import Approach, Visit
 from ..grading.runner import Runner, Setting
@@ -15,6 +19,8 @@ from ..sandbox.choose import for_own_code
 from .build import authors_checks
 from .checks import Check
 from .mutants import harmless_rewrites, mutants
+from .outline_audit import OutlineAudit
+from .outline_build import draft_of, for_the_solution
 from .source import Source
 from .upgrade import open_assignment
 
@@ -29,7 +35,7 @@ class Audit:
     def faults(self) -> Iterator[str]:
         for check in self.checks:
             yield from self._mistakes(check)
-        for answer in self.source.answers:
+        for answer in (name for name in self.source.answers if any(check.answer == name for check in self.checks)):
             yield from self._rewrites(answer)
             yield from self._mutants(answer)
 
@@ -97,6 +103,24 @@ class Audit:
 def audit(root: Path, say: Callable[[str], None]) -> bool:
     assignment = open_assignment(root)
     public, hidden = assignment.keys()
+    is_sound = _audit_checks(assignment, public, hidden, say) if public.checks else True
+    if not (draft := draft_of(assignment.settings, assignment.files) if public.outline else None):
+        return is_sound
+    with ExitStack() as stack:
+        sandbox = for_the_solution(root, stack, public.lesson.imports)
+        stage = Grader(public, hidden, sandbox, root / "data").stage
+        assert stage
+        run, survivors = OutlineAudit(draft, stage), 0
+        for fault in run.faults():
+            survivors += 1
+            say(printable(fault))
+    advice = f"{survivors} pass. Add a test for each that is wrong" if survivors else "they fail them all"
+    say(f"Tried {run.tried} mutants on the notebook's tests: {advice}.")
+    return is_sound and not survivors
+
+
+def _audit_checks(assignment: Assignment, public: PublicKey, hidden: HiddenKey, say: Callable[[str], None]) -> bool:
+    root = assignment.root
     with for_own_code(root) as sandbox, authors_checks(root, assignment.files) as checks:
         sandbox.require(public.lesson.imports)
         run = Audit(Source(assignment.files, strict=False), checks, Setting(public, hidden, sandbox))

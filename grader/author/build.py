@@ -14,7 +14,7 @@ from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
 from ..core.files import Files, write_file, write_folder
 from ..core.key import FORMAT
-from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RESULTS, SETTINGS, SOLUTION, TEMPLATE
+from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RECIPES, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from ..grading.grader import Grader
 from ..grading.submission import Submission
 from ..sandbox.choose import for_own_code, for_submissions
@@ -23,6 +23,7 @@ from .checks import Check, load_checks
 from .code import Script
 from .drift import alike
 from .keys import KeyMaker
+from .outline_build import draft_of, empty_keys, with_outline
 from .slips import refuse_slips
 from .source import Source
 from .steps import Steps, digests
@@ -55,6 +56,10 @@ def generate(
     old: Assignment, *, say: Callable[[str], None], force: bool = False, upgrading: bool = False
 ) -> tuple[Files, Lock]:
     """When `upgrading`, no slow step runs, and nothing is refused that an earlier version accepted."""
+    draft = None if upgrading else draft_of(old.settings, old.sources)
+    if draft and CHECKS not in old.sources and RECIPES not in old.sources and not old.settings.results:
+        made = with_outline(draft, *empty_keys(old.settings, old.sources), old.sources, say)
+        return _locked(old, {}, old.sources, made)
     source = Source(old.sources, strict=not upgrading)
     steps = Steps(old, source, force, say)
     if upgrading:
@@ -86,11 +91,20 @@ def generate(
             confined.prove()
             sandbox = confined
         _prove(Grader(public, hidden, sandbox, stage / "data"), steps.files | made)
+    if draft:
+        blanks = {cell.number: cell.blank for cell in source.code if cell.regions}
+        for cell in draft.cells:
+            cell.blank = blanks.get(cell.number, cell.blank)
+        made = with_outline(draft, public, hidden, steps.files, say)
+    return _locked(old, steps.done, steps.files, made)
+
+
+def _locked(old: Assignment, steps: dict[str, Step], files: Files, made: Files) -> tuple[Files, Lock]:
     if not old.changed_since_build():
         made |= {name: old.files[name] for name in made if alike(name, old.files.get(name), made[name])}
-    lock = Lock(gradekit=version("gradekit"), steps=steps.done | {"notebooks and keys": Step("", digests(made))})
+    lock = Lock(gradekit=version("gradekit"), steps=steps | {"notebooks and keys": Step("", digests(made))})
     lock.sources = {name: value for name, value in old.source_digests().items() if name not in lock.outputs}
-    return {name: (steps.files | made)[name] for name in lock.outputs}, lock
+    return {name: (files | made)[name] for name in lock.outputs}, lock
 
 
 @contextmanager

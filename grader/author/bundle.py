@@ -9,7 +9,7 @@ from importlib.metadata import requires
 from pathlib import Path
 
 from ..core.files import Files, matching, read_folder, write_folder
-from ..core.layout import ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, locate
+from ..core.layout import BESIDE, ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, locate
 from .upgrade import open_assignment
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -30,7 +30,10 @@ def bundle_files(files: Files) -> Files:
     package = read_folder(PACKAGE)
     runtime = {"__init__.py": b"", **matching(package, RUNTIME)}
     return {
-        **{name.removeprefix("student_template/"): content for name, content in matching(files, FOR_STUDENTS).items()},
+        **{
+            name.removeprefix(BESIDE).removeprefix("student_template/"): content
+            for name, content in matching(files, FOR_STUDENTS).items()
+        },
         **{f"_selfcheck/{name}": runtime[name] for name in runtime.keys() - matching(package, GRADER_ONLY).keys()},
         "selfcheck.py": (TEMPLATES / "selfcheck.py.txt").read_bytes(),
     }

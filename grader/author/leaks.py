@@ -12,8 +12,9 @@ import numpy as np
 
 from ..core.compare import columns_of
 from ..core.errors import GradekitError
-from ..core.files import Files, unzipped
+from ..core.files import Files, matching, unzipped
 from ..core.key import HiddenKey, PublicKey
+from ..core.layout import PUBLIC_KEY
 from ..core.tables import Series, Table
 from ..core.values import unpack_for_judging
 from .regions import find_regions
@@ -25,6 +26,10 @@ LAYOUT = b" \t\r\n\0'\"\\"  # Dropped on both sides, so that spacing, quoting an
 
 def refuse_leaks(files: Files, public: PublicKey, hidden: HiddenKey) -> None:
     texts, binaries = dict(_solution(hidden)), dict[bytes, str]()
+    if hidden.outline:  # What the author put in a visible cell or a public test is no secret.
+        visible = b"".join(text for _, text in _contents(matching(files, ("assignment.ipynb", PUBLIC_KEY))))
+        lines = [line for cell in hidden.outline.solution.values() for line in cell.split("\n")]
+        texts |= {text: what for text, what in _telltales(lines) if text not in visible.translate(None, LAYOUT)}
     shown = b"".join(bytes(example.inputs) for check in public.checks for example in check.public)
     for check, examples in hidden.examples.items():
         for example in examples:
@@ -45,15 +50,20 @@ def refuse_leaks(files: Files, public: PublicKey, hidden: HiddenKey) -> None:
 def _solution(hidden: HiddenKey) -> Iterator[tuple[bytes, str]]:
     for source in hidden.solution:
         for region in find_regions(source, is_code=True):
-            lines = [
-                line.strip() for line in source.split("\n")[region.start : region.end - 1] if NOT_SECRET not in line
-            ]
-            code = [bare for line in lines if (bare := re.sub(r"(^|\s+)#.*", "", line))]
-            mend = f"Remove it there or, if it gives nothing away, end the solution's line with `{NOT_SECRET}`"
-            candidates = [(line, SHORTEST_LINE) for line in code if not line.endswith(":")]
-            for text, shortest in (*candidates, (" ".join(code), SHORTEST_REGION)):
-                if len(squeezed := text.encode().translate(None, LAYOUT)) >= shortest:
-                    yield squeezed, f"the solution's `{text}`. {mend}"
+            yield from _telltales(source.split("\n")[region.start : region.end - 1])
+
+
+def _telltales(lines: list[str]) -> Iterator[tuple[bytes, str]]:
+    """The text to search for, and what to call it."""
+    secret = [line.strip() for line in lines if NOT_SECRET not in line]
+    code = [bare for line in secret if (bare := re.sub(r"(^|\s+)#.*", "", line))]
+    mend = f"Remove it there or, if it gives nothing away, end the solution's line with `{NOT_SECRET}`"
+    candidates = [
+        (line, SHORTEST_LINE) for line in code if not line.endswith(":") and not re.match(r"import |from ", line)
+    ]
+    for text, shortest in (*candidates, (" ".join(code), SHORTEST_REGION)):
+        if len(squeezed := text.encode().translate(None, LAYOUT)) >= shortest:
+            yield squeezed, f"the solution's `{text}`. {mend}"
 
 
 def _float_arrays(value: Any) -> Iterator[np.ndarray]:

@@ -9,9 +9,13 @@ from ..core.layout import FOLDERS, PACKAGE
 from .build import build
 
 
-def new(root: Path, say: Callable[[str], None]) -> None:
+def refuse_if_in_use(root: Path) -> None:
     for place in (root / folder for folder in FOLDERS):
         if place.is_file() or any(place.glob("*")):
             raise GradekitError(f"{place} is already in use, and nothing was written. Choose another folder")
-    write_folder(root, read_folder(PACKAGE / "starter"))
+
+
+def new(root: Path, say: Callable[[str], None], *, with_checks: bool) -> None:
+    refuse_if_in_use(root)
+    write_folder(root, read_folder(PACKAGE / "starters" / ("checks" if with_checks else "notebook")))
     build(root.resolve(), check=False, force=False, say=say)

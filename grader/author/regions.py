@@ -17,9 +17,9 @@ FOREIGN_MARKER = re.compile(r".*# *(BEGIN (HIDDEN )?TESTS|SOLUTION( NO PROMPT)?|
 
 
 class MarkerError(Exception):
-    def __init__(self, line: int, problem: str) -> None:
+    def __init__(self, line: int, problem: str, cell: int = 0) -> None:
         super().__init__(problem)
-        self.line = line
+        self.line, self.cell = line, cell
 
 
 class Region(NamedTuple):
@@ -67,14 +67,21 @@ def without_mark_scheme(source: str) -> str:
 
 
 def with_answer(region: Region, functions: Mapping[Target, Function], source: str) -> Region:
+    if not (name := function_around(region, functions, source)):
+        mend = "Move the marker below the `def`, or make the cell a variable"
+        raise MarkerError(region.start, f"a region must lie inside one function or method. {mend}")
+    return region._replace(answer=name)
+
+
+def function_around(region: Region, functions: Mapping[Target, Function], source: str) -> str:
     lines = source.split("\n")
     code = [n for n in range(region.start + 1, region.end) if lines[n - 1].strip()[:1] not in ("", "#")]
     if not code:
         raise MarkerError(region.start, "the region is empty. Write the solution between its markers")
-    for name, function in functions.items():
-        if function.lineno < region.start and code[-1] <= (function.end_lineno or 0):
-            return region._replace(answer=str(name))
-    raise MarkerError(region.start, "a region must lie inside one function or method. Move the marker below the `def`")
+    around = (
+        name for name, node in functions.items() if node.lineno < region.start and code[-1] <= (node.end_lineno or 0)
+    )
+    return str(next(around, ""))
 
 
 def emptied(source: str, regions: list[Region]) -> str:

@@ -8,9 +8,10 @@ from nbconvert import HTMLExporter
 
 from ..core.errors import GradekitError
 from ..core.files import read_folder, write_file, write_folder, zipped
-from ..core.layout import TEMPLATE
+from ..core.layout import BESIDE, TEMPLATE
 from .bundle import RUNTIME_LIBRARIES, TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
+from .links import missing_links
 from .upgrade import open_assignment
 
 
@@ -28,6 +29,9 @@ def release(root: Path, out: Path) -> str:
             RUNTIME_LIBRARIES, [*settings.libraries, *settings.notebook_libraries, "jupyterlab"]
         ),
     }
+    if public.outline and (links := missing_links(public.outline, files)):
+        mend = f"Put it in {BESIDE}, or mend the link, and rebuild"
+        raise GradekitError(f"not released: the notebook links to {links[0]}, which is missing. {mend}")
     refuse_leaks(files, public, hidden)
     assignment.refuse_as_output(out)
     if out.suffix.lower() == ".zip":

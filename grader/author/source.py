@@ -18,7 +18,8 @@ from ..notebook.reader import Reading, read_cell
 from ..notebook.statements import Function, Statement
 from ..notebook.syntax import Translator
 from .code import text_of
-from .regions import MarkerError, Region, emptied, find_regions, with_answer, without_mark_scheme
+from .formats import ours
+from .regions import MarkerError, Region, emptied, find_regions, function_around, with_answer, without_mark_scheme
 
 INSTRUCTOR_ONLY, EXPERIMENT = "instructor-only", "experiment"
 METADATA = {
@@ -43,19 +44,27 @@ class SourceCell(NamedTuple):
         return emptied(self.text, self.regions)
 
 
+def read_source(files: Files) -> tuple[str, str, list[nbformat.NotebookNode]]:
+    """Its name, its text and its cells."""
+    if len(found := [name for name in NOTEBOOKS if name in files]) != 1:
+        raise GradekitError(f"the assignment needs exactly one of {', '.join(NOTEBOOKS)}, and has {len(found)}")
+    text = files[found[0]].decode("utf-8-sig").replace("\r\n", "\n")
+    try:
+        return found[0], text, jupytext.reads(text, fmt=found[0].rpartition(".")[2]).cells
+    except Exception as error:
+        raise GradekitError(f"{found[0]} cannot be read as a notebook: {error}".split("\n")[0]) from None
+
+
 class Source:
+    """As checks.py sees it: without the notebook's own questions, and the answers that are no functions."""
+
     def __init__(self, files: Files, *, strict: bool = True) -> None:
         """Unless `strict`, a cell with no region need not parse."""
-        if len(found := [name for name in NOTEBOOKS if name in files]) != 1:
-            raise GradekitError(f"the assignment needs exactly one of {', '.join(NOTEBOOKS)}, and has {len(found)}")
-        self.name, self.strict = found[0], strict
-        self.text = files[self.name].decode("utf-8-sig").replace("\r\n", "\n")
-        try:
-            notebook = jupytext.reads(self.text, fmt=self.name.rpartition(".")[2])
-        except Exception as error:
-            raise GradekitError(f"{self.name} cannot be read as a notebook: {error}".split("\n")[0]) from None
+        self.strict = strict
+        self.name, self.text, nodes = read_source(files)
+        self.has_own_questions = ours.recognises(nodes)
         self._classes: set[str] = set()
-        self.all_cells = [self._read(number, node) for number, node in enumerate(notebook.cells, 1)]
+        self.all_cells = [self._read(number, node) for number, node in enumerate(nodes, 1)]
         self.cells = [cell for cell in self.all_cells if INSTRUCTOR_ONLY not in cell.tags]
         self.code = [cell for cell in self.cells if cell.node.cell_type == "code"]
         self.answers = list(dict.fromkeys(region.answer for cell in self.code for region in cell.regions))
@@ -64,17 +73,23 @@ class Source:
         self.experiment = [statement for statement in self.notebook.statements if statement.cell in tagged]
 
     def _read(self, number: int, node: nbformat.NotebookNode) -> SourceCell:
+        if ours.is_a_question(node):
+            return SourceCell(number, node, "", [], {})
         try:
             text = without_mark_scheme(node.source)
             regions = find_regions(text, is_code=node.cell_type == "code")
             if node.metadata.get("nbgrader", {}).get("solution") and not regions:
-                raise MarkerError(1, "nbgrader hides this whole cell, but here only markers do. Add them")
+                raise MarkerError(
+                    1, "nbgrader hides this whole cell, but here only markers do. Add them, or use `grade import`"
+                )
             if node.cell_type != "code":
                 return SourceCell(number, node, text, regions, {})
             statements, error = _reading(text)
             if error and (self.strict or regions):
                 raise MarkerError(error.lineno or 1, f"SyntaxError: {error.msg}")
             functions = self._functions_in(statements, regions)
+            if self.has_own_questions and not all(function_around(r, functions, text) for r in regions):
+                return SourceCell(number, node, "", [], {})
             cell = SourceCell(number, node, text, [with_answer(r, functions, text) for r in regions], functions)
             if regions and _reading(cell.blank).error:
                 raise MarkerError(regions[0].start, "emptied, the cell does not parse. Mark whole statements")

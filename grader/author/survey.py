@@ -13,7 +13,7 @@ from ..core.assignment import distribution_name
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import LessonKey, PublicKey, Timings
-from ..core.layout import SETTINGS
+from ..core.layout import BESIDE, SETTINGS
 from ..core.observation import Observation
 from ..core.outcome import RIGHT, Outcome
 from ..core.settings import Settings
@@ -188,7 +188,7 @@ class Survey:
 
     def lesson(self, probes: list[Statement]) -> LessonKey:
         key = self._lesson(self.needed)
-        key.support = [name.partition("/")[2] for name in self.files if _is_support_module(name)]
+        key.support = support_files(self.files)
         needed = [statement for statement in self.statements if statement in self.needed] + probes
         imports = [s for s in needed if isinstance(s.node, Import) and all(map(self._is_installed, s.modules))]
         key.imports = list(dict.fromkeys(ast.unparse(statement.node) for statement in imports))
@@ -216,8 +216,9 @@ def noticeable(seconds: float) -> float:
     return 2.0 ** math.ceil(math.log2(seconds)) if seconds > NOTICEABLE_SECONDS else 0.0
 
 
-def _is_support_module(name: str) -> bool:
-    return name.startswith("student_template/") and name.endswith(".py")
+def support_files(files: Files) -> list[str]:
+    modules = [name for name in files if name.startswith("student_template/") and name.endswith(".py")]
+    return [name.partition("/")[2] for name in modules if not name.startswith(BESIDE)]
 
 
 def _top_modules(requirement: str) -> set[str]:

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct, field
 
 from .errors import GradekitError
 from .observation import NOTHING, Observation
+from .outline import HiddenOutline, Outline, Test, Written
 from .settings import Limits, Results
 
 FORMAT = 2
@@ -73,6 +74,8 @@ class Timings(Struct):
     statements: dict[int, float] = {}
     unfinished: list[int] = []  # Statements that no check needs, and that ran past the limit.
     calls: dict[str, float] = {}  # The slowest input, by question.
+    cells: dict[int, float] = {}  # By place in the outline.
+    slow_cells: list[int] = []  # Provided ones that no test needs.
 
 
 class ResultsKey(Struct, kw_only=True):
@@ -93,6 +96,12 @@ class PublicKey(Struct, kw_only=True):
     checks: list[CheckKey]
     results: ResultsKey | None = None
     timings: Timings = field(default_factory=Timings)
+    outline: Outline | None = None  # If the tests are in the notebook.
+
+    @property
+    def questions(self) -> list[CheckKey | Test | Written]:
+        """Those that the notebook answers."""
+        return [*self.checks, *(self.outline.questions if self.outline else [])]
 
 
 class HiddenResults(Struct):
@@ -107,6 +116,7 @@ class HiddenKey(Struct, kw_only=True):
     solution: list[str]  # The lesson's cells, with their answers.
     examples: dict[str, list[Example]]
     results: HiddenResults | None = None
+    outline: HiddenOutline | None = None
 
 
 class _Versioned(Struct):

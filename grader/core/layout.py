@@ -21,10 +21,12 @@ RESULTS = "reference/results.zip"
 REPEATS = "reference/repeats.npz"
 CHECKS = "reference/checks.py"
 RECIPES = "reference/recipes.py"
-NOTEBOOKS = ("reference/notebook.py", "reference/notebook.md", "reference/notebook.ipynb")
+IMPORTED = "reference/notebook.ipynb"
+NOTEBOOKS = ("reference/notebook.py", "reference/notebook.md", IMPORTED)
+BESIDE = "student_template/beside/"  # Its files lie beside the notebook, wherever that runs.
 
 # Any other file in the four folders is ignored.
-FOR_STUDENTS = (TEMPLATE, "student_template/*.py", "student_template/figures/*", "asserts/*", "data/*")
+FOR_STUDENTS = (TEMPLATE, "student_template/*.py", "student_template/figures/*", f"{BESIDE}*", "asserts/*", "data/*")
 PRIVATE = (SETTINGS, *NOTEBOOKS, CHECKS, RECIPES, LOCK, HIDDEN_KEY, SOLUTION, RESULTS, REPEATS, "reference/private/*")
 
 

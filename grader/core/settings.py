@@ -64,6 +64,7 @@ class Late(Struct, forbid_unknown_fields=True):
 
 class Settings(Struct, forbid_unknown_fields=True):
     title: str
+    source: Literal["gradekit", "nbgrader", "otter"] = "gradekit"
     seed: Annotated[int, Meta(ge=0)] = 0
     libraries: list[str] = []
     notebook_libraries: list[str] = []

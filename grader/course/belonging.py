@@ -32,6 +32,9 @@ def _remembered(memory: Memory, out: Path) -> list[Path]:
 def claim(memory: Memory, out: Path, root: Path, key: PublicKey, *, is_the_same: bool) -> None:
     """An assignment is known by its folder, its title and its answers. Any one of them may change between runs."""
     answers = sorted({name for check in key.checks for name in (check.id, check.answer)})
+    if key.outline:  # Every Otter assignment has a q1, so an id says little without the names that it asks for.
+        names = {name for cell in key.outline.cells for name in cell.names}
+        answers += sorted(names) or [question.id for question in key.outline.questions]
     if memory.title and not is_the_same:
         shared = len(set(answers) & set(memory.answers))
         has_its_answers = 2 * shared >= min(len(answers), len(memory.answers))

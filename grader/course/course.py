@@ -6,7 +6,7 @@ from pathlib import Path
 from ..core.archive import Upload, too_large
 from ..core.assignment import Assignment
 from ..core.files import digest
-from ..core.layout import HIDDEN_KEY
+from ..core.layout import BESIDE, HIDDEN_KEY
 from ..core.report import CheckResult
 from .gradebook import Gradebook
 from .people import Person, everyone, read_roster
@@ -22,8 +22,8 @@ class Course:
     def __init__(self, store: Store, out: Path, assignment: Assignment, memory: Memory, *, unconfined: bool) -> None:
         self.store, self.out, self.assignment, self.memory = store, out, assignment, memory
         self.key, self.hidden = assignment.keys()
-        checks = [*self.key.checks, *(self.key.results.settings.checks if self.key.results else [])]
-        self.blanks = [CheckResult(c.id, c.title, 0.0, c.points, "missing") for c in checks]  # type: ignore[attr-defined]
+        checks = [*self.key.questions, *(self.key.results.settings.checks if self.key.results else [])]
+        self.blanks = [CheckResult(c.id, c.title, 0.0, c.points, "missing") for c in checks]
         self.points = {check.id: check.max_score for check in self.blanks}
         self.out_of = sum(self.points.values())
         self.gradebook = Gradebook(memory.gradebook) if memory.gradebook else None
@@ -90,4 +90,4 @@ class Course:
 
 def _decides_grades(name: str) -> bool:
     is_support_module = name.startswith("student_template/") and name.endswith(".py")
-    return name.startswith(("asserts/", "data/")) or name == HIDDEN_KEY or is_support_module
+    return name.startswith(("asserts/", "data/", BESIDE)) or name == HIDDEN_KEY or is_support_module

@@ -80,8 +80,8 @@ class Exports:
             return {}
         page = pages.feedback_page(course, person.name, case.record, grade)
         write_file(self.out / "feedback" / f"{slug}.html", page)
-        if case.fault and TOTAL not in latest:
-            return {}  # An old score may be shown, but it does not go to the LMS.
+        if grade.awaits_marks or (case.fault and TOTAL not in latest):
+            return {}  # An old or unfinished score may be shown, but it does not go to the LMS.
         if person.member:
             self.marks[person.member.line] = Mark(grade.score, short_comment(grade, course.out_of))
         return self._going_home(person, case, grade, page)

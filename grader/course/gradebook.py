@@ -97,7 +97,7 @@ class Gradebook:
             reached = [pair for pair in zip(memory.scale, labels, strict=True) if 100 * mark.score >= pair[0] * out_of]
             row[column] = max(reached, default=(0, labels[0]))[1]
         else:
-            row[column] = f"{round(mark.score * (self.maximum(memory) or out_of) / out_of, 4):.10g}"
+            row[column] = f"{round(mark.score * (self.maximum(memory) or out_of) / (out_of or 1), 4):.10g}"
             if re.search(r",\d{1,2}$", self.columns.maxima.get(column, "")):
                 row[column] = row[column].replace(".", ",")
         if (comments := self.columns.comments.get(column)) is not None:

@@ -49,6 +49,7 @@ class Line:
     unmarked: int
     late_percent: float | None
     lateness_is_known: bool
+    awaits_marks: bool
     is_current: bool  # Whether the latest work has been graded.
     automatic_score: float = 0.0
     failed: list[str] | None = None  # None if there is no automatic grade.
@@ -70,6 +71,7 @@ def line_of(person: Person, slug: str, case: Case, grade: Grade) -> Line:
         unmarked=sum(check.status == "unmarked" for check in grade.checks),
         late_percent=grade.late_percent,
         lateness_is_known=grade.lateness.is_known or grade.late_percent is not None,
+        awaits_marks=grade.awaits_marks,
         is_current=not (case.fault and case.attempts),
         notes=[f"{subject}: {remark}" for subject, remark in grade.remarks.items()],
     )
@@ -93,7 +95,13 @@ def _write(path: Path, template: str, **values: object) -> None:
 def feedback_page(course: Course, name: str, record: Record | None, grade: Grade) -> bytes:
     drawn = charts(course.key.results, course.hidden.results, record.curves) if record else []
     values = {"title": course.key.title, "out_of": course.out_of, "points": course.points, "charts": drawn}
-    return _rendered("feedback.html", name=name, record=record, grade=grade, width=WIDTH, height=HEIGHT, **values)
+    figures = {
+        name: [base64.b64encode(png).decode() for png in pngs]
+        for name, pngs in (record.figures if record else {}).items()
+    }
+    return _rendered(
+        "feedback.html", figures=figures, name=name, record=record, grade=grade, width=WIDTH, height=HEIGHT, **values
+    )
 
 
 def write_index(
@@ -105,7 +113,7 @@ def write_index(
     alarms: list[str],
     notes: list[str],
 ) -> None:
-    graded, most = [line for line in lines if line.score is not None], sum(points.values())
+    graded, most = [line for line in lines if line.score is not None], sum(points.values()) or 1
     scores = sorted(line.score or 0 for line in graded)
     bins = Counter(min(int(BINS * score / most), BINS - 1) for score in scores)
     noted: dict[str, list[Line]] = defaultdict(list)

@@ -65,6 +65,7 @@ class Record(Struct, kw_only=True):
     graded_files: dict[str, list[int]] = {}  # For each, the attempts that hold it or a copy, by their place in order.
     unused: dict[str, str] = {}
     answers: dict[str, str] = {}
+    figures: dict[str, list[bytes]] = {}  # PNG files, by question.
     curves: dict[str, list[float | None]] = {}  # JSON stores NaN as null.
     notebook: list[dict[str, Any]] | None = None  # Only of a submission that needs review.
 

@@ -18,6 +18,7 @@ class Grade:
     checks: list[CheckResult] = field(default_factory=list)
     remarks: dict[str, str] = field(default_factory=dict)  # For the student, by subject.
     review: list[str] = field(default_factory=list)
+    awaits_marks: bool = False
     lateness: Lateness = field(default_factory=Lateness)
     late_percent: float | None = None  # None if the work was on time.
     lapsed: list[Decision] = field(default_factory=list)
@@ -102,9 +103,14 @@ def final_grade(case: Case, decisions: list[Decision], blanks: list[CheckResult]
     for blank in blanks:
         check = automatic.get(blank.id, blank)
         grade.checks.append(replace(check, score=scores.get(check.id, check.score)))
-        if check.id in scores:
+        if check.id in scores and check.status == "unmarked":
+            score = scores[check.id]
+            grade.checks[-1].status = "passed" if score >= check.max_score else "partial" if score else "failed"
+            grade.checks[-1].message = ""
+        elif check.id in scores:
             grade.remarks[check.id] = f"Your instructor changed this score from {check.score:g}."
     earned = sum(check.score for check in grade.checks)
+    grade.awaits_marks = TOTAL not in scores and any(c.status == "unmarked" and c.max_score for c in grade.checks)
     _judge_lateness(grade, case, policy, scores.get(LATE))
     if TOTAL in scores:
         grade.score = scores[TOTAL]

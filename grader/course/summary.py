@@ -19,7 +19,8 @@ def alarms(lines: list[Line], points: dict[str, float]) -> Iterator[str]:
     graded = list({line.submission: line for line in lines if line.failed is not None}.values())
     if len(graded) < FEWEST_FOR_AN_ALARM:
         return
-    if not any(line.automatic_score for line in graded):
+    can_score = any(points.values()) and any(line.unmarked < len(points) for line in graded)
+    if can_score and not any(line.automatic_score for line in graded):
         yield f"All {len(graded)} submissions score 0. Is this the right assignment, and are its checks right?"
         return
     failures = Counter(check for line in graded for check in line.failed or ())
@@ -33,6 +34,8 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         before = course.memory.scores.get(line.key)
         if before is not None and line.score is not None and line.score != before:
             yield f"Moved: {line.key}, from {before:g} to {line.score:g}"
+    if waiting := sum(line.awaits_marks for line in lines):
+        yield f"{waiting} await marks by hand, and are left out of the gradebook and feedback.zip. Mark with --adjust."
     subjects = {*course.points, TOTAL, LATE, DUE, REVIEW, REMOVED}
     for decision in (decision for decisions in course.decisions.values() for decision in decisions):
         if decision.subject not in subjects:

@@ -3,10 +3,13 @@
 from pathlib import Path
 
 from ..core.key import HiddenKey, PublicKey
+from ..core.layout import BESIDE
 from ..core.report import Report
 from ..questions.call import call_questions
 from ..questions.replay import Replay
 from ..sandbox.base import Sandbox
+from .cell_marking import CellMarking
+from .cell_runner import CellRunner, Stage
 from .diagnosis import Diagnosis
 from .marking import Marking
 from .remarks import is_for_another_assignment, notes_on
@@ -23,6 +26,12 @@ class Grader:
         self.setting = Setting(key, hidden, sandbox)
         self.questions = call_questions(key, hidden)
         self.results = ResultsMarker(key.results, hidden.results if hidden else None, data) if key.results else None
+        self.stage = None
+        if key.outline:
+            # In a bundle, the files are in their places already.
+            folder = data.parent / BESIDE if hidden else data.parent
+            files = {name: (folder / name).read_bytes() for name in key.outline.files if (folder / name).is_file()}
+            self.stage = Stage(key, key.outline, hidden.outline if hidden else None, sandbox, files)
         sandbox.require(key.lesson.imports)
 
     def grade(self, submission: Submission, *, results_count_alone: bool = True) -> Report:
@@ -48,13 +57,16 @@ class Grader:
             report.notes.append("Graded unconfined: the notebook's code had the run of this machine.")
         scored = self.results.score(submission) if self.results else None
         marking = None
-        if submission.notebook:
+        if submission.notebook and (self.questions or self.results):
             marking = Marking(Runner(self.setting, submission.notebook, submission.modules), self.questions)
             marking.mark(also=self._unseen_replay() if scored and scored.earns else None)
             self._report_answers(marking, report)
-        else:
+        if runner := self.cell_runner(submission):
+            failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
+            CellMarking(runner, {question.answer.short_name: question.id for question in failed}).report_to(report)
+        if not submission.notebook:
             problem = submission.notebook_problem
-            report.checks += [zero(c.id, c.title, c.points, problem, "No notebook was") for c in self.key.checks]
+            report.checks += [zero(c.id, c.title, c.points, problem, "No notebook was") for c in self.key.questions]
             report.review += filter(None, [problem])
         if self.results and scored:
             report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)
@@ -63,6 +75,11 @@ class Grader:
         report.score = round(sum(check.score for check in report.checks), 6)
         report.max_score = round(sum(check.max_score for check in report.checks), 6)
         return report
+
+    def cell_runner(self, submission: Submission) -> CellRunner | None:
+        """If there are questions in the notebook itself."""
+        notebook = submission.notebook
+        return CellRunner(self.stage, notebook, submission.modules) if self.stage and notebook else None
 
     def _unseen_replay(self) -> Replay | None:
         """For a right notebook this is the only replay that is needed, and it can share a child with the checks."""

@@ -117,19 +117,15 @@ class Runner:
     ) -> dict[str, Outcome]:
         setting, is_sealed = self.setting, bool(approach.stand_ins)
         statements = [entry.statement for entry in plan if entry.statement]
-        imported = [name for s in statements for module in s.modules for name in (module.partition(".")[0], module)]
-        needs_ipython = "IPython" in imported or any(not s.uses.isdisjoint(IPYTHONS_NAMES) for s in statements)
-        offered = [name for name in dict.fromkeys(imported) if name in setting.key.lesson.modules]
-        setting.sandbox.offer(["IPython", *offered] if needs_ipython else offered)
         cells = self.notebook.by_filename | setting.lesson.notebook.by_filename
         sources = {filename: cell.source for filename, cell in cells.items()}
-        begin = Entry(wire.Begin(sources, setting.probes, needs_ipython, time_limit(setting.key, 0)))
+        start = Entry(begin(setting.key, setting.sandbox, statements, sources, setting.probes))
         session = Session(setting.sandbox, setting.key.limits, self.modules, setting.seconds_for_a_child)
         outcomes: dict[str, Outcome] = {}
         try:
             with session:
                 public = {question.id: RIGHT for question in questions if not question.public}
-                public |= self._perform(session, [begin, *plan], setbacks, is_sealed=is_sealed, hidden=False)
+                public |= self._perform(session, [start, *plan], setbacks, is_sealed=is_sealed, hidden=False)
                 further = [q for q in questions if q.hidden and q.id in public and public[q.id].passed]
                 outcomes = {name: o for name, o in public.items() if name not in (q.id for q in further)}
                 # Hidden inputs go last: from here on, nothing that the child says may be shown.
@@ -175,6 +171,17 @@ class Runner:
             if raised:
                 raised.text, raised.frames = raised.text[:500], raised.frames[-30:]
             self.observed[statement] = Observation(raised=raised, bound=observation.bound, seconds=observation.seconds)
+
+
+def begin(
+    key: PublicKey, sandbox: Sandbox, statements: list[Statement], sources: dict[str, str], probes: bytes
+) -> wire.Begin:
+    """The first step of a child. The sandbox is told which libraries these statements will load."""
+    imported = [name for s in statements for module in s.modules for name in (module.partition(".")[0], module)]
+    needs_ipython = "IPython" in imported or any(not s.uses.isdisjoint(IPYTHONS_NAMES) for s in statements)
+    offered = [name for name in dict.fromkeys(imported) if name in key.lesson.modules]
+    sandbox.offer(["IPython", *offered] if needs_ipython else offered)
+    return wire.Begin(sources, probes, needs_ipython, time_limit(key, 0))
 
 
 def _judged(question: Question, observations: list[Observation], is_sealed: bool, hidden: bool) -> Outcome:

@@ -11,6 +11,7 @@ from ..core.files import Files
 from ..core.key import PublicKey
 from ..core.report import printable
 from ..core.target import Target
+from ..notebook.alignment import Alignment
 from ..notebook.cells import Cell, read_cells
 from ..notebook.notebook import Notebook
 from ..questions.arrays import Arrays, read_arrays
@@ -147,6 +148,8 @@ class Submission:
             self.notes.append("There were several attempts. The latest was graded.")
 
     def _answers_written(self, cells: list[Cell]) -> int:
+        if self.key.outline:
+            return Alignment(self.key.outline.cells, cells).answers_written()
         code = "\n".join(cell.source for cell in cells if cell.is_code)
         names = [Target.parse(answer).short_name for answer in self.key.lesson.answers]
         return sum(f"def {name}" in code and f'{name} is not written yet")' not in code for name in names)

@@ -1,4 +1,4 @@
-"""The cells of a handed-in notebook. Metadata, ids and outputs play no part in a grade."""
+"""The cells of a handed-in notebook. Outputs play no part in a grade."""
 
 import json
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ class Cell(NamedTuple):
     number: int
     is_code: bool
     source: str
+    labels: tuple[str, ...] = ()  # Its ids, if it has kept any.
 
 
 def load_cells(content: bytes) -> list[dict[str, Any]]:
@@ -32,9 +33,21 @@ def load_cells(content: bytes) -> list[dict[str, Any]]:
 
 def read_cells(content: bytes) -> list[Cell]:
     return [
-        Cell(number, cell.get("cell_type", "code") == "code", text_of(cell.get("source", cell.get("input"))))
+        Cell(
+            number,
+            cell.get("cell_type", "code") == "code",
+            text_of(cell.get("source", cell.get("input"))),
+            _labels(cell),
+        )
         for number, cell in enumerate(load_cells(content), 1)
     ]
+
+
+def _labels(cell: dict[str, Any]) -> tuple[str, ...]:
+    match cell:
+        case {"metadata": {"nbgrader": {"grade_id": str(name)}}} | {"id": str(name)} | {"metadata": {"id": str(name)}}:
+            return (name,)
+    return ()
 
 
 def text_of(lines: object) -> str:

@@ -11,10 +11,13 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.observation import Observation, Obstacle, Raised
+from ..core.values import pack
+from .figures import close_figures
 from .grafting import graft
 from .main import Main
 from .probing import Namespace, describe, observe, seed_generators, wait_for
-from .wire import Begin, Call, Graft, Run, Step
+from .testing import Tester
+from .wire import Begin, Call, EndCell, Graft, Run, RunTest, Step
 
 ABSENT = object()
 
@@ -37,6 +40,7 @@ class Kernel:
 
     def _forget(self) -> None:
         self.probes: Namespace = {"__name__": "probes"}
+        self.tester = Tester()
         self.pinned: Namespace = {}
         self.stand_ins: list[tuple[Graft, dict[str, Any]]] = []
         self.standing_in: list[str] = []
@@ -50,7 +54,12 @@ class Kernel:
             return
         started = time.perf_counter()
         try:
-            observation = self._run(step) if isinstance(step, Run) else self._prepare(step)
+            if isinstance(step, RunTest):
+                observation = self.tester.run(step, self.namespace)
+            elif isinstance(step, EndCell):
+                observation = Observation(pack(close_figures(keep=step.keep_figures)))
+            else:
+                observation = self._run(step) if isinstance(step, Run) else self._prepare(step)
         except BaseException as error:
             observation = Observation(raised=describe(error))
         observation.seconds = time.perf_counter() - started
@@ -75,6 +84,7 @@ class Kernel:
         sys.path += [entry for entry in ("", self.folder) if entry not in sys.path]
         for name, source in step.sources.items():
             linecache.cache[name] = (len(source), None, f"{source}\n".splitlines(keepends=True), name)
+        self.tester.keep(step.library)
         seed_generators(0)
         exec(marshal.loads(step.probes), self.probes)
 

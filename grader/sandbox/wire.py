@@ -19,6 +19,7 @@ class Begin(Struct, tag=True):
     probes: bytes
     needs_ipython: bool  # Whether to start its shell now. Otherwise `get_ipython()` does.
     seconds: float
+    library: list[str] = []  # What the tests use, to be kept as it is before any answer runs.
 
 
 class Run(Struct, tag=True):
@@ -59,6 +60,19 @@ class Call(Struct, tag=True):
     rounds_up: bool = False  # Lets the build see how much of a result is rounding.
 
 
+class RunTest(Struct, tag=True):
+    """Run one case of a test that is in the notebook."""
+
+    code: bytes
+    isolated: bool
+    seconds: float
+
+
+class EndCell(Struct, tag=True):
+    keep_figures: bool
+    seconds: float
+
+
 class Pulse(Struct, tag=True):
     """Sent during a long step: the CPU time that has just gone on loading a library, or compiling."""
 
@@ -69,7 +83,7 @@ class Reply(Struct, tag=True):
     observation: Observation
 
 
-Step = Begin | Run | Graft | Call
+Step = Begin | Run | Graft | Call | RunTest | EndCell
 FromChild = Pulse | Reply
 
 

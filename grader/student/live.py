@@ -16,6 +16,7 @@ from ..notebook.dependencies import reached_from
 from ..notebook.lesson import Lesson
 from ..questions.call import CallQuestion, call_questions
 from ..sandbox.probing import Namespace, observe, seeded
+from .live_tests import tried
 from .provided import provided_code
 from .selfcheck import FURTHER_INPUTS, public_key
 
@@ -24,7 +25,11 @@ NOTEBOOK_FILES = ("ipykernel_", "<ipython-input")
 
 def check(name: str) -> None:
     """Try an answer on the public examples, and show a pass, or the first difference and a hint."""
-    question, namespace = _find(name), sys._getframe(1).f_globals
+    namespace, outline = sys._getframe(1).f_globals, public_key().outline
+    if test := next((test for test in outline.tests if test.id == name), None) if outline else None:
+        print(tried(test, namespace, _locate))
+        return
+    question = _find(name)
     outcome = _outcome(question, namespace)
     if outcome.passed:
         print(f"✓ {name} passes all {len(question.check.public)} public examples.\n{FURTHER_INPUTS}")

@@ -14,6 +14,7 @@ from ..core.report import UNTRACED, Report, indented, score_line
 from ..sandbox.spawn import SpawnSandbox
 
 BUNDLE = Path(__file__).absolute().parents[2]
+NOTHING_TO_MEND = ("passed", "unmarked")
 FURTHER_INPUTS = "Grading also tries further inputs, so an answer must work in general and not only on these examples."
 
 
@@ -52,7 +53,7 @@ def main() -> None:
         write_file(BUNDLE / "submission.zip", zipped(packed))
         print(f"Wrote submission.zip, which holds {', '.join(packed)}.\n")
     print(report.to_json() if arguments.json else _summary(report, arguments.pack))
-    sys.exit(any(check.status != "passed" for check in report.checks))
+    sys.exit(any(check.status not in NOTHING_TO_MEND for check in report.checks))
 
 
 def _check(files: list[Path]) -> tuple[Report, Files]:
@@ -69,7 +70,7 @@ def _check(files: list[Path]) -> tuple[Report, Files]:
         key = public_key()
         present = [name for name in key.lesson.support if (BUNDLE / name).is_file()]
         write_folder(Path(support), {name: (BUNDLE / name).read_bytes() for name in present})
-        modules = _own_modules(files[0], key.lesson.support)
+        modules = _own_modules(files[0], [*key.lesson.support, *(key.outline.files if key.outline else [])])
         uploads = [*read_paths(files, key.limits.file_mb), *map(Upload, modules, modules.values())]
         submission = Submission(uploads, key)
         return Grader(key, None, sandbox, BUNDLE / "data").grade(submission), submission.modules
@@ -94,12 +95,12 @@ def _summary(report: Report, packed: bool) -> str:
     if UNTRACED in report.review:
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
     lines += [f"Warning: {doubt}" for doubt in report.review if doubt != UNTRACED]
-    failed = [check for check in report.checks if check.status != "passed"]
+    failed = [check for check in report.checks if check.status not in NOTHING_TO_MEND]
     failed.sort(key=lambda check: check.status == "blocked")
     if not failed:
         step = "hand in submission.zip, or the files in it." if packed else "python selfcheck.py --pack, and hand in."
         return "\n".join([*lines, "", f"Next: {step}"])
-    if failed[0].id in (check.id for check in public_key().checks):
+    if failed[0].id in (check.id for check in public_key().questions):
         step = f"mend {failed[0].id}, save the notebook, and run this again."
     else:
         step = "restart the kernel, run the whole notebook, save it, and run python selfcheck.py --pack."

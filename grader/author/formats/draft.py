@@ -1,0 +1,62 @@
+"""A source notebook once it has been read, whichever grader it was written for."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...core.outline import TESTER, Role, Written
+
+THE_TESTER = repr(TESTER)
+RECORDED = "_recorded"  # In a test, what the reference gives there.
+
+
+@dataclass
+class DraftCell:
+    number: int  # In the source.
+    kind: str  # "code", "markdown" or "raw".
+    role: Role
+    blank: str
+    solution: str
+    labels: list[str] = field(default_factory=list)
+    seeding: str = ""
+    attachments: dict[str, Any] = field(default_factory=dict)
+    tags: list[str] = field(default_factory=list)
+
+
+@dataclass
+class DraftCase:
+    code: str
+    points: float
+    hidden: bool = False
+    isolated: bool = False
+    function: str = ""  # The test's own function, if it is one.
+    may_give_credit: bool = False
+    message: str = ""
+    variable: str = ""  # To compare with the reference's.
+    rtol: float = 0.0
+    atol: float | None = None
+
+
+@dataclass
+class DraftTest:
+    id: str
+    points: float
+    cell: int
+    cases: list[DraftCase]
+    public: list[DraftCase]
+    shown: str  # What students read of it.
+    all_or_nothing: bool = False
+    title: str = ""
+
+
+@dataclass
+class Draft:
+    cells: list[DraftCell] = field(default_factory=list)
+    tests: list[DraftTest] = field(default_factory=list)
+    written: list[Written] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)  # Those that it says students get.
+    for_the_instructor: list[str] = field(default_factory=list)  # Code for the solution notebook alone.
+    remarks: list[str] = field(default_factory=list)
+
+    def add(self, cell: DraftCell) -> int:
+        self.cells.append(cell)
+        return len(self.cells) - 1

@@ -1,0 +1,40 @@
+"""The markers that keep part of a cell from students, as nbgrader and our own notebooks have them."""
+
+import re
+
+from ..regions import END, START, MarkerError
+from .draft import DraftCase
+
+SOLUTION = re.compile(START), re.compile(END)
+# Courses configure their own spelling of these, and nbgrader would hand out what it does not recognise.
+HIDDEN = re.compile(r"(?i)#\s*BEGIN HIDDEN ?TEST"), re.compile(r"(?i)#\s*END HIDDEN")
+
+
+def replaced(text: str, markers: tuple[re.Pattern[str], re.Pattern[str]], stub: str = "") -> str:
+    begins, ends = markers
+    kept, start = [], 0
+    for number, line in enumerate(text.split("\n"), 1):
+        if begins.search(line):
+            if start:
+                raise MarkerError(
+                    number, f"a nested marker: the region from line {start} is still open. Close it first"
+                )
+            start = number
+            kept += [line.removesuffix(line.lstrip()) + part for part in stub.splitlines()]
+        elif ends.search(line):
+            if not start:
+                raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
+            start = 0
+        elif not start:
+            kept.append(line)
+    if start:
+        raise MarkerError(start, "an unclosed start marker. Add an end marker below it, in the same cell")
+    return "\n".join(kept)
+
+
+def cases_of(full: str, public: str, points: float) -> tuple[list[DraftCase], list[DraftCase]]:
+    """A test cell is one case. The self-check has what is left of it without its hidden part."""
+    case = DraftCase(full, points, hidden=public != full, may_give_credit=True)
+    if all(line.strip()[:1] in ("", "#") for line in public.split("\n")):
+        return [case], []
+    return [case], [DraftCase(public, points) if case.hidden else case]

@@ -1,0 +1,128 @@
+"""Builds an assignment whose questions are in the notebook: one of our own, or nbgrader's or Otter's."""
+
+import tempfile
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+import msgspec
+import nbformat
+
+from ..core.archive import Upload
+from ..core.errors import GradekitError
+from ..core.files import Files, write_folder
+from ..core.key import HiddenKey, LessonKey, PublicKey
+from ..core.layout import BESIDE, CHECKS, HIDDEN_KEY, IMPORTED, PUBLIC_KEY, SETTINGS, SOLUTION, TEMPLATE
+from ..core.outline import SHOWN_TESTS, Role
+from ..core.settings import Settings
+from ..grading.grader import Grader
+from ..grading.submission import Submission
+from ..sandbox.base import Sandbox
+from ..sandbox.choose import for_submissions
+from ..sandbox.fork import NoConfinement
+from .formats import FORMATS, ours
+from .formats.draft import Draft
+from .outline_keys import OutlineMaker, label_of
+from .regions import MarkerError
+from .slips import RESERVED_IDS
+from .source import METADATA, read_source
+from .survey import support_files
+
+
+def cells_of(content: bytes, name: str) -> list[nbformat.NotebookNode]:
+    """As they are. A reader that validates would give each cell without an id a random one."""
+    try:
+        notebook = nbformat.convert(nbformat.reader.reads(content.decode("utf-8-sig")), 4)
+        language = notebook.metadata.get("kernelspec", {}).get("language", "python")
+        cells = [nbformat.NotebookNode(cell, source=cell.source.replace("\r\n", "\n")) for cell in notebook.cells]
+    except Exception as error:
+        raise GradekitError(f"{name} cannot be read as a notebook: {error}".split("\n")[0]) from None
+    if not language.lower().startswith("python"):
+        raise GradekitError(f"{name} is in {language}, and gradekit grades only Python")
+    return cells
+
+
+def read_draft(cells: list[nbformat.NotebookNode], source_format: str, name: str) -> Draft:
+    try:
+        draft: Draft = FORMATS[source_format].read(cells)
+    except MarkerError as problem:
+        raise GradekitError(f"{name}, cell {problem.cell}, line {problem.line}: {problem}") from None
+    return draft
+
+
+def draft_of(settings: Settings, files: Files) -> Draft | None:
+    """None if all its questions are in checks.py."""
+    if settings.source == "gradekit":
+        name, _, cells = read_source(files)
+        return read_draft(cells, settings.source, name) if ours.recognises(cells) else None
+    if CHECKS in files or settings.results or IMPORTED not in files:
+        raise GradekitError(
+            f"with `source` in {SETTINGS}, all is in {IMPORTED}: there is no {CHECKS}, and no [results]"
+        )
+    return read_draft(cells_of(files[IMPORTED], IMPORTED), settings.source, IMPORTED)
+
+
+def empty_keys(settings: Settings, files: Files) -> tuple[PublicKey, HiddenKey]:
+    lesson = LessonKey(cells=[], answers=[], needed=[], support=support_files(files))
+    public = PublicKey(title=settings.title, limits=settings.limits, lesson=lesson, probes="", checks=[])
+    return public, HiddenKey(solution=[], examples={})
+
+
+def with_outline(draft: Draft, public: PublicKey, hidden: HiddenKey, files: Files, say: Callable[[str], None]) -> Files:
+    """Add the notebook's own questions to the keys. Return the keys and both notebooks."""
+    ids = Counter([test.id for test in draft.tests] + [w.id for w in draft.written] + [c.id for c in public.checks])
+    if repeated := [name for name, count in ids.items() if count > 1]:
+        raise GradekitError(f"two questions are called {repeated[0]}. Rename one")
+    if reserved := [name for name in ids if name in RESERVED_IDS]:
+        raise GradekitError(f"a class's sheets use the name {reserved[0]}, so no question can. Rename it")
+    beside = {name.removeprefix(BESIDE): content for name, content in files.items() if name.startswith(BESIDE)}
+    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
+        stage = Path(folder)
+        (stage / "student_template").mkdir()
+        write_folder(stage, files)
+        sandbox = for_the_solution(stage, stack, public.lesson.imports)
+        maker = OutlineMaker(public, draft, beside, sandbox)
+        remarks, hidden.outline = maker.make(), maker.hidden
+        made = {TEMPLATE: _notebook(draft, solved=False), SOLUTION: _notebook(draft, solved=True)}
+        grader = Grader(public, hidden, sandbox, stage / "data")
+        solved, blank = (grader.grade(Submission([Upload("a.ipynb", made[n])], public)) for n in (SOLUTION, TEMPLATE))
+    if failed := [check for check in solved.checks if check.id in ids and check.status not in ("passed", "unmarked")]:
+        raise GradekitError(f"the solution must score full marks, but fails {failed[0].id}: {failed[0].message}")
+    if free := [f"{check.id} ({check.score:g})" for check in blank.checks if check.score]:
+        remarks.append(f"The blank notebook earns points in {', '.join(free)}.")
+    for remark in remarks:
+        say(remark)
+    return made | {PUBLIC_KEY: msgspec.msgpack.encode(public), HIDDEN_KEY: msgspec.msgpack.encode(hidden)}
+
+
+def for_the_solution(stage: Path, stack: ExitStack, imports: list[str]) -> Sandbox:
+    """Confined where that is possible, so that what a student's answer cannot reach shows up now."""
+    try:
+        sandbox = stack.enter_context(for_submissions(stage, unconfined=False))
+        sandbox.require(imports)
+        sandbox.prove()
+    except NoConfinement:
+        return stack.enter_context(for_submissions(stage, unconfined=True))
+    return sandbox
+
+
+def _notebook(draft: Draft, *, solved: bool) -> bytes:
+    """A test becomes its public text, and a cell that calls the self-check."""
+    notebook, tests = nbformat.v4.new_notebook(metadata=METADATA), {test.cell: test for test in draft.tests}
+    for number, text in enumerate(draft.for_the_instructor if solved else []):
+        notebook.cells.append(nbformat.v4.new_code_cell(text, id=f"instructor-{number}"))
+    for place, cell in enumerate(draft.cells):
+        text = cell.solution if solved and cell.role is Role.ANSWER else cell.blank
+        if test := tests.get(place):
+            if test.shown.strip():
+                shown = f"{SHOWN_TESTS}{test.shown.strip()}\n````"
+                notebook.cells.append(nbformat.v4.new_markdown_cell(shown, id=f"{label_of(place)}-tests"))
+            text = f"import selfcheck\nselfcheck.check({test.id!r})"
+        new = getattr(nbformat.v4, f"new_{cell.kind}_cell")(text, id=label_of(place))
+        if cell.tags:
+            new.metadata.tags = cell.tags
+        if used := {name: file for name, file in cell.attachments.items() if name in text}:
+            new.attachments = used
+        notebook.cells.append(new)
+    return f"{nbformat.writes(notebook)}\n".encode()

@@ -1,0 +1,136 @@
+"""Runs a solution as a student's notebook is run, until each test is split as far as its values allow."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ..core.errors import GradekitError
+from ..core.observation import Observation
+from ..core.outline import Role
+from ..grading.cell_marking import explain
+from ..grading.cell_runner import Cases, CellRunner, Run, Stage, Trying
+from ..grading.words import describe_error
+from ..notebook.notebook import Notebook
+from ..notebook.statements import Statement
+from ..questions.cases import credit_in, holds, judge, notes_in
+from .formats.draft import RECORDED, Draft, DraftCase
+from .libraries import Libraries
+from .splitting import DEPTHS, Choices, Splitter
+from .survey import noticeable
+from .variables import recorded_value
+
+MOST_NOTED = 500_000  # Bytes for one case of the reference, so that a student's fit in a reply.
+SLOW_SECONDS = 0.25
+PATIENCE = 12.0  # As the reference's seconds, this allows two minutes for each statement.
+
+Drafts = dict[str, list[DraftCase]]  # By test.
+
+
+class Rehearsal:
+    def __init__(self, stage: Stage, draft: Draft, solution: Notebook, libraries: Libraries) -> None:
+        self.stage, self.draft, self.solution, self.libraries = stage, draft, solution, libraries
+        self.timings = stage.key.timings
+        self.provided = [p for p, cell in enumerate(draft.cells) if cell.role is Role.PROVIDED and cell.kind == "code"]
+        self.choices: dict[int, Choices] = {}
+        self.troubles: dict[int, str] = {}  # By the source's cell.
+        self._failures: dict[str, str] = {}
+
+    def run(self, cases: Cases, notebook: Notebook | None = None) -> Run:
+        return CellRunner(self.stage, notebook or self.solution, {}, judges_whole=False).run(cases)
+
+    def splitters(self, drafts: Drafts) -> dict[Trying, Splitter]:
+        found = {}
+        for test, cases in drafts.items():
+            for number, case in enumerate(cases):
+                choices = self.choices.setdefault(id(case), Choices(case.may_give_credit and case.points > 0))
+                found[Trying(test, number)] = Splitter(case, choices, self.libraries)
+        return found
+
+    def settle_all(self, drafts: Drafts) -> Cases:
+        """At first, a provided cell gets only the least time, so that a long experiment is not run even once."""
+        places = range(len(self.draft.cells))
+        self.timings.cells = {place: 0.0 if place in self.provided else PATIENCE for place in places}
+        cases, run = self.settle(drafts)
+        if failures_in(run) and self.timings.slow_cells:
+            self.timings.cells, self.timings.slow_cells = dict.fromkeys(places, PATIENCE), []
+            self.choices, self.troubles, self._failures = {}, {}, {}
+            cases, run = self.settle(drafts)
+        if failed := failures_in(run):
+            reasons = [f"{test}: {self._failures[test]}" for test in failed]
+            raise GradekitError(
+                " ".join([f"the solution fails {len(failed)} of its tests.", *reasons, *self.troubles.values()])
+            )
+        self._skip_what_is_slow(cases, run)
+        return cases
+
+    def settle(self, drafts: Drafts) -> tuple[Cases, Run]:
+        while True:
+            splitters = self.splitters(drafts)
+            cases: Cases = {test: [] for test in drafts}
+            for trying, splitter in splitters.items():
+                cases[trying.test].append(splitter.case())
+            run = self.run(cases)
+            stopped = {run.places[item] for item in run.left_out if run.places[item] in self.provided}
+            self.timings.slow_cells = sorted({*self.timings.slow_cells, *stopped})
+            self.troubles = dict(self._troubles_in(run)) | self.troubles
+            changes = [self._learn(splitter, trying, cases, run) for trying, splitter in splitters.items()]
+            if not any(changes):
+                return cases, run
+
+    def _learn(self, splitter: Splitter, trying: Trying, cases: Cases, run: Run) -> bool:
+        """Return whether the case is to be made anew."""
+        case, choices, verdict = cases[trying.test][trying.number], splitter.choices, run.verdicts[trying]
+        before, observation = repr(choices), None if trying in run.left_out else run.observed.get(trying)
+        if not verdict.outcome.passed and not (choices.as_written and trying.test in self._failures):
+            verdict = judge(case, observation) if observation else verdict  # The author may see all.
+            self._failures[trying.test] = explain(replace(case, hidden=False), verdict, self.solution.locate)
+        if not observation:
+            return False
+        if splitter.draft.variable:
+            if not choices.expected and not observation.raised:
+                choices.expected = recorded_value(splitter.draft, observation)
+        else:
+            _learn_from_notes(splitter, observation)
+            if not verdict.outcome.passed and repr(choices) == before and RECORDED not in splitter.draft.code:
+                choices.as_written = True
+        return repr(choices) != before
+
+    def _skip_what_is_slow(self, cases: Cases, run: Run) -> None:
+        """Each slow provided cell without which the solution still passes."""
+        seconds: dict[int, float] = defaultdict(float)
+        for item, observation in run.observed.items():
+            if not (isinstance(item, Statement) and item.only_defines):
+                seconds[run.places[item]] += observation.seconds
+        slow, skipped = [place for place in self.provided if seconds[place] > SLOW_SECONDS], self.timings.slow_cells
+        self.timings.cells = {place: noticeable(spent) for place, spent in seconds.items() if noticeable(spent)}
+        for candidates in [slow, *([place] for place in slow if len(slow) > 1)]:
+            if not set(candidates) <= set(skipped):
+                self.timings.slow_cells = sorted({*skipped, *candidates})
+                skipped = skipped if failures_in(self.run(cases)) else self.timings.slow_cells
+        self.timings.slow_cells = skipped
+
+    def _troubles_in(self, run: Run) -> Iterator[tuple[int, str]]:
+        """The first in each cell comes last."""
+        for item in (item for item in reversed(run.places) if isinstance(item, Statement)):
+            number, observation = self.draft.cells[run.places[item]].number, run.observed.get(item)
+            if item in run.left_out and run.places[item] not in self.provided:
+                yield number, f"Cell {number} was left unfinished: {run.left_out[item].detail.partition('. ')[0]}."
+            elif observation and observation.raised and not (observation.raised.undefined and self.timings.slow_cells):
+                yield number, f"Cell {number} raises {describe_error(observation.raised)[:120].rstrip('.')}."
+
+
+def failures_in(run: Run) -> list[str]:
+    return list(dict.fromkeys(trying.test for trying, verdict in run.verdicts.items() if not verdict.outcome.passed))
+
+
+def _learn_from_notes(splitter: Splitter, observation: Observation) -> None:
+    choices, notes, setbacks = splitter.choices, notes_in(observation), dict(splitter.choices.setbacks)
+    for index, values in (note for note in notes if note[0] >= 0):
+        assertion, number = splitter.assertions[index], splitter.numbers[index]
+        if assertion.condition.endswith(RECORDED) and values:
+            choices.recorded[number] = values[0]
+        elif values is None or not holds(assertion, values) or len(observation.value) > MOST_NOTED:
+            choices.setbacks[number] = min(setbacks.get(number, 0) + 1, len(DEPTHS))
+    if choices.gives_credit and not observation.raised and credit_in(notes, splitter.draft.points) is None:
+        choices.gives_credit = False

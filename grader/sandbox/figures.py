@@ -1,0 +1,19 @@
+"""What the end of a cell does to its figures."""
+
+import io
+import sys
+
+MOST_FIGURES = 6
+DOTS_PER_INCH = 80
+
+
+def close_figures(*, keep: bool) -> list[bytes]:
+    """As Jupyter does, so that the next cell starts a new one. With `keep`, return them as PNG files."""
+    if not (pyplot := sys.modules.get("matplotlib.pyplot")):
+        return []
+    pictures = []
+    for number in pyplot.get_fignums()[:MOST_FIGURES] if keep else []:
+        pyplot.figure(number).savefig(file := io.BytesIO(), format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
+        pictures.append(file.getvalue())
+    pyplot.close("all")
+    return pictures
