@@ -23,7 +23,7 @@ from .new import refuse_if_in_use
 from .outline_build import cells_of, read_draft
 
 IMPORT = re.compile(r"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))")
-DEEPEST, MOST_FILES = 4, 500
+DEEPEST, MOST_FILES, MOST_LISTED = 4, 500, 6
 ALREADY_THERE = ("numpy", "ipython", "otter-grader", "gradekit")
 
 
@@ -37,16 +37,21 @@ def import_source(source: Path, root: Path, say: Callable[[str], None]) -> None:
             f"{source} has neither nbgrader's cell metadata nor Otter's questions. Give the source version"
         )
     draft = read_draft(cells, name, source.name)
-    beside = _files_beside(source.absolute(), draft)
+    names = _names_beside(source)
+    is_all_handed_out = name == "nbgrader" and source.absolute().parent.parent.name == "source"
+    beside = _wanted(source, names, draft, takes_all=is_all_handed_out)
     libraries, missing = _libraries(draft, beside)
     files = {IMPORTED: content, SETTINGS: _settings(source, name, draft, libraries, beside)}
     remarks = [f"Not installed here: {', '.join(missing)}."] if missing else []
+    if left := [path for path in names if path not in beside]:
+        listed = ", ".join(left[:MOST_LISTED]) + (f" and {len(left) - MOST_LISTED} more" if left[MOST_LISTED:] else "")
+        remarks.append(f"Left behind, since nothing names them: {listed}. Files in {BESIDE} go to students.")
     with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
         write_folder(Path(folder), files | {BESIDE + path: file for path, file in beside.items()})
         try:
             build(Path(folder), check=False, force=False, say=remarks.append)
         except GradekitError as error:
-            raise GradekitError(" ".join([f"{source.name} was not imported.", *remarks, str(error)])) from None
+            raise GradekitError(" ".join([f"{source.name} was not imported:", str(error), *remarks])) from None
         write_folder(root, read_folder(Path(folder)))
     key, _ = Assignment(root.resolve()).keys()
     questions = key.outline.questions if key.outline else []
@@ -68,14 +73,19 @@ def _code(draft: Draft) -> str:
     return "\n".join([*(cell.solution for cell in draft.cells if cell.kind == "code"), *tests])
 
 
-def _files_beside(source: Path, draft: Draft) -> Files:
-    """Those that the notebook or its modules name. The folder may hold much that students must not get."""
+def _names_beside(source: Path) -> list[str]:
+    """Another notebook is another assignment, and may hold its solution."""
+    paths = (path for depth in range(DEEPEST) for path in sorted(source.parent.glob("*/" * depth + "*")))
+    names = (path.relative_to(source.parent).as_posix() for path in paths if path.is_file())
+    return [name for name in names if not is_litter(name) and not name.endswith(".ipynb")]
+
+
+def _wanted(source: Path, names: list[str], draft: Draft, takes_all: bool) -> Files:
+    """Otherwise those that the notebook or its modules name, since its folder may hold what students must not get."""
     folder = source.parent
-    paths = (path for depth in range(DEEPEST) for path in sorted(folder.glob("*/" * depth + "*")) if path.is_file())
-    names = [name for path in paths if not is_litter(name := path.relative_to(folder).as_posix())]
     text = "\n".join([_code(draft), *(cell.blank for cell in draft.cells), *map(repr, draft.files)])
     found: Files = {}
-    while new := [n for n in names if n not in found and not n.endswith(".ipynb") and _is_named(n, text)]:
+    while new := [n for n in names if n not in found and (takes_all or _is_named(n, text))]:
         found |= {name: (folder / name).read_bytes() for name in new[: MOST_FILES + 1]}
         if len(found) > MOST_FILES:
             raise GradekitError(f"{source.name} names more than the limit of {MOST_FILES} files beside it")
@@ -90,7 +100,7 @@ def _is_named(name: str, text: str) -> bool:
     if name in text or name.replace(" ", "%20") in text:
         return bool(re.search(rf"(?<![\w-])({re.escape(name)}|{re.escape(name.replace(' ', '%20'))})(?!\w)", text))
     if len(path.parts) == 1:
-        return bool(path.suffix) and f"*{path.suffix}" in text
+        return bool(path.suffix) and any(f"{before}{path.suffix}" in text for before in ("*", "}", "%s", "%d"))
     # A folder that is named alone, or before a name that the code puts together.
     folders = (re.escape(parent.as_posix()) for parent in path.parents[:-1])
     return any(re.search(rf"""["'](\./)?{folder}(/?["']|/[^"'\n]*[*{{%])""", text) for folder in folders)

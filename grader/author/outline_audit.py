@@ -5,7 +5,7 @@ import random
 import textwrap
 from collections.abc import Iterator
 
-from ..grading.cell_runner import CellRunner, Stage
+from ..grading.cell_runner import CellRunner, Stage, Variation
 from ..notebook.statements import Function
 from .formats.draft import Draft, DraftCell
 from .mutants import mutants
@@ -33,7 +33,7 @@ class OutlineAudit:
                 cases = {
                     t.id: self.stage.hidden.cases[t.id] for t in self.stage.outline.tests if t.cell <= tests[-1].cell
                 }
-                if {test.id for test in tests}.isdisjoint(failures_in(runner.run(cases, until=tests[-1].cell))):
+                if {test.id for test in tests}.isdisjoint(failures_in(runner.run(cases, Variation(tests[-1].cell)))):
                     yield f"SURVIVOR cell {cell.number} passes {', '.join(test.id for test in tests)} with: {label}"
 
 

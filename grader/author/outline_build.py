@@ -23,7 +23,7 @@ from ..sandbox.choose import for_submissions
 from ..sandbox.fork import NoConfinement
 from .formats import FORMATS, ours
 from .formats.draft import Draft
-from .outline_keys import OutlineMaker, label_of
+from .outline_keys import OutlineMaker
 from .regions import MarkerError
 from .slips import RESERVED_IDS
 from .source import METADATA, read_source
@@ -117,9 +117,9 @@ def _notebook(draft: Draft, *, solved: bool) -> bytes:
         if test := tests.get(place):
             if test.shown.strip():
                 shown = f"{SHOWN_TESTS}{test.shown.strip()}\n````"
-                notebook.cells.append(nbformat.v4.new_markdown_cell(shown, id=f"{label_of(place)}-tests"))
+                notebook.cells.append(nbformat.v4.new_markdown_cell(shown, id=f"{cell.id}-tests"))
             text = f"import selfcheck\nselfcheck.check({test.id!r})"
-        new = getattr(nbformat.v4, f"new_{cell.kind}_cell")(text, id=label_of(place))
+        new = getattr(nbformat.v4, f"new_{cell.kind}_cell")(text, id=cell.id)
         if cell.tags:
             new.metadata.tags = cell.tags
         if used := {name: file for name, file in cell.attachments.items() if name in text}:

@@ -75,10 +75,10 @@ class OutlineMaker:
         shown = "\n".join([*(cell.blank for cell in self.draft.cells), *(test.shown for test in self.draft.tests)])
         told = set(re.findall(r"\w+", shown))
         binders = Counter(name for statement in self.solution.statements for name in statement.binds)
-        for place, cell in enumerate(self.draft.cells):
+        for cell in self.draft.cells:
             statements = [s for s in self.solution.statements if s.cell == cell.number]
             made = OutlineCell(role=cell.role, is_code=cell.kind == "code", text=cell.blank)
-            made.labels = [label_of(place), *cell.labels]
+            made.labels = [cell.id, *cell.labels]
             if cell.role is Role.ANSWER:
                 defined = {target.short_name for statement in statements for target in statement.defines}
                 made.names = sorted(defined.union(*(statement.binds for statement in statements)) & told)
@@ -136,12 +136,8 @@ def notebook_of(draft: Draft, blank: Collection[int] = (), edits: dict[int, str]
         text = (edits or {}).get(
             place, cell.solution if cell.role is Role.ANSWER and place not in blank else cell.blank
         )
-        cells.append(Cell(cell.number, cell.kind == "code" and cell.role is not Role.TEST, text, (label_of(place),)))
+        cells.append(Cell(cell.number, cell.kind == "code" and cell.role is not Role.TEST, text, (cell.id,)))
     return Notebook(cells)
-
-
-def label_of(place: int) -> str:
-    return f"gradekit-{place + 1}"
 
 
 def _modules_in(statement: Statement) -> Iterator[str]:

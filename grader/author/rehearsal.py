@@ -44,7 +44,12 @@ class Rehearsal:
         for test, cases in drafts.items():
             for number, case in enumerate(cases):
                 choices = self.choices.setdefault(id(case), Choices(case.may_give_credit and case.points > 0))
-                found[Trying(test, number)] = Splitter(case, choices, self.libraries)
+                try:
+                    found[Trying(test, number)] = Splitter(case, choices, self.libraries)
+                except SyntaxError as error:
+                    raise GradekitError(
+                        f"the test {test} does not parse, at line {error.lineno}: {error.msg}"
+                    ) from None
         return found
 
     def settle_all(self, drafts: Drafts) -> Cases:
@@ -82,9 +87,11 @@ class Rehearsal:
         """Return whether the case is to be made anew."""
         case, choices, verdict = cases[trying.test][trying.number], splitter.choices, run.verdicts[trying]
         before, observation = repr(choices), None if trying in run.left_out else run.observed.get(trying)
-        if not verdict.outcome.passed and not (choices.as_written and trying.test in self._failures):
+        if not verdict.outcome.passed:
             verdict = judge(case, observation) if observation else verdict  # The author may see all.
-            self._failures[trying.test] = explain(replace(case, hidden=False), verdict, self.solution.locate)
+            reason = explain(replace(case, hidden=False), verdict, self.solution.locate)
+            if not self._failures.get(trying.test, "").startswith(reason):  # While it was split, it said more.
+                self._failures[trying.test] = reason
         if not observation:
             return False
         if splitter.draft.variable:

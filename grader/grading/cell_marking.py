@@ -8,7 +8,7 @@ from ..core.outline import Case, Test, Written
 from ..core.report import CheckResult, Report, printable
 from ..notebook.statements import Statement
 from ..questions.cases import Verdict
-from .cell_runner import Cases, CellRunner, Run, Trying
+from .cell_runner import Cases, CellRunner, Run, Trying, Variation
 from .diagnosis import OBSTACLES
 from .words import describe_error
 
@@ -34,7 +34,7 @@ class CellMarking:
         if self.first.sealed and (failed or self.first.left_out):  # A child that sees nothing hidden may say why.
             self.shown = runner.run(self.public)
         for test in failed:
-            self._try_stand_ins(test)
+            self._try_again(test)
 
     def report_to(self, report: Report) -> None:
         if self.runner.alignment.is_a_stranger and not any(map(self._passes, self._real_tests())):
@@ -47,6 +47,9 @@ class CellMarking:
             report.review += [doubt for doubt in dict.fromkeys(self._doubts(question)) if doubt not in report.review]
         troubles = [self._trouble_with(statement) for statement in self.notebook.statements]
         report.notes += [*self._syntax_errors(), *filter(None, troubles)][:MOST_NOTES]
+        if changed := sorted({statement.cell for statement in self.runner.overruled()}):
+            cells = printable(", ".join(map(str, changed)))
+            report.notes.append(f"The provided code took the place of the notebook's own, in cell {cells}.")
 
     def _real_tests(self) -> list[Test]:
         return [test for test in self.outline.tests if test.depends_on]
@@ -65,18 +68,26 @@ class CellMarking:
         earned = sum(case.points * verdict.share for case, verdict in zip(cases, verdicts, strict=True))
         return 0.0 if test.all_or_nothing else round(earned, 6)
 
-    def _try_stand_ins(self, test: Test) -> None:
+    def _try_again(self, test: Test) -> None:
+        """With the student's own later definition of a function, and with right answers for the wrong earlier ones."""
         *earlier, own = test.depends_on or [-1]
         helpers = [place for place in earlier if place in self.wrong]
-        if helpers and not self.runner.alignment.is_blank(own):
-            if self.runner.stage.hidden:
-                run = self.runner.run(self.cases | self._without_stoppers(test), helpers, until=test.cell)
-                all_pass = all(verdict.outcome.passed for verdict in self._verdicts(test, run))
-                if all_pass or self._score(test, run) > self._score(test):
-                    self.runs[test.id], self.stood_in[test.id] = run, helpers
-            elif failing := [self.wrong[place] for place in helpers if self.wrong[place] in self.cases]:
-                self.blocked[test.id] = failing[0]
+        later = self.runner.redefinitions(self.outline.cells[own].names, test.cell) if test.depends_on else []
+        variations = [Variation(test.cell, brought_forward=later)] if later else []
+        if helpers and self.runner.stage.hidden:
+            variations += [variation._replace(stand_ins=helpers) for variation in variations]
+            variations += [] if self.runner.alignment.is_blank(own) else [Variation(test.cell, helpers)]
+        for variation in (variation for variation in variations if not self._passes(test)):
+            run = self.runner.run(self.cases | self._without_stoppers(test), variation)
+            all_pass = all(verdict.outcome.passed for verdict in self._verdicts(test, run))
+            if all_pass or self._score(test, run) > self._score(test):
+                self.runs[test.id], self.stood_in[test.id] = run, list(variation.stand_ins)
         if not self._passes(test):
+            failing = [self.wrong[place] for place in helpers if self.wrong[place] in self.cases]
+            if failing and not self.runner.stage.hidden and not self.runner.alignment.is_blank(own):
+                self.blocked[test.id] = failing[0]
+        # An answer that was mended further down is still wrong where the later ones use it.
+        if not self._passes(test) or (later and self.runner.stage.hidden):
             self.wrong.setdefault(own, test.id)
 
     def _without_stoppers(self, test: Test) -> Cases:
@@ -156,6 +167,9 @@ class CellMarking:
         errors = [verdict.outcome.raised for verdict in self._verdicts(test)]
         errors += [run.observed[statement].raised for statement in upstream if statement in run.observed]
         yield from (f"{test.id} fails on {OBSTACLES[error.obstacle]}." for error in errors if error and error.obstacle)
+        used = {name for statement in upstream for name in statement.uses}
+        if any(statement.binds & used for statement in self.runner.overruled()):
+            yield f"{test.id} fails, and may rely on the student's changes to the provided code."
         if any(statement in run.left_out for statement in upstream):
             yield f"{test.id} may need a statement that was left out."
         if test.depends_on and test.depends_on[-1] not in self.runner.alignment.counterparts:

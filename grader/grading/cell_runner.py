@@ -51,6 +51,16 @@ class Ending(NamedTuple):
 Item = Statement | Trying | Ending  # What a step is for.
 
 
+class Variation(NamedTuple):
+    until: int | None = None  # The last place to run, if it is not that of the last test.
+    stand_ins: Collection[int] = ()  # The places where the solution's cells run.
+    brought_forward: Collection[Statement] = ()  # To run at the last place, before its test.
+    keep_figures: Collection[int] = ()
+
+
+AS_IT_IS = Variation()
+
+
 @dataclass
 class Stage:
     """What all the notebooks of such an assignment are run in. Without `hidden`, it is the self-check's."""
@@ -96,7 +106,6 @@ def _by_cell(notebook: Notebook, offset: int = 0) -> dict[int, list[Statement]]:
 class Run:
     """What came of running the notebook once."""
 
-    keep_figures: Collection[int]
     verdicts: dict[Trying, Verdict] = field(default_factory=dict)
     observed: dict[Item, Observation] = field(default_factory=dict)
     places: dict[Item, int] = field(default_factory=dict)
@@ -115,20 +124,15 @@ class CellRunner:
         self._spent = 0.0
         self._stoppers: dict[Item, Outcome] = {}
 
-    def run(
-        self,
-        cases: Cases,
-        stand_ins: Collection[int] = (),
-        until: int | None = None,
-        keep_figures: Collection[int] = (),
-    ) -> Run:
-        """The solution's cells take the places in `stand_ins`. What stops a child is left out of the next."""
+    def run(self, cases: Cases, variation: Variation = AS_IT_IS) -> Run:
+        """What stops a child is left out of the next."""
+        stand_ins = variation.stand_ins
         left_out = {s: why for s, why in self._stoppers.items() if isinstance(s, Statement) and not stand_ins}
-        run, kills = Run(keep_figures, left_out=dict(left_out.items())), 0
+        run, kills = Run(left_out=dict(left_out.items())), 0
         most_seconds = CHILDREN_FOR_A_NOTEBOOK * self.stage.seconds_for_a_child
         while len(run.left_out) <= 2 * MOST_LEFT_OUT and self._spent < most_seconds:
             try:
-                self._carry_out(list(self._plan(cases, stand_ins, until, run)), cases, run, bool(stand_ins))
+                self._carry_out(list(self._plan(cases, variation, run)), cases, run, bool(stand_ins))
                 break
             except Again:
                 continue
@@ -145,13 +149,33 @@ class CellRunner:
     def own_statements(self, place: int) -> list[Statement]:
         """What the student wrote in that cell, less any of it that the assignment's own code replaces."""
         role, theirs = self.stage.outline.cells[place].role, self.alignment.counterparts.get(place)
-        statements = self._statements_of(theirs) if theirs else []
-        if role is Role.ANSWER or (theirs and theirs.source == self.stage.outline.cells[place].text):
-            return statements if role is Role.ANSWER else []
-        ours = self.stage.provided.get(place, [])
-        shapes, bound = {s.shape for s in ours}, {name for statement in ours for name in statement.binds}
-        added = [s for s in statements if s.shape not in shapes and s.binds.isdisjoint(bound)]
-        return added if role is Role.PROVIDED else [statement for statement in added if statement.only_defines]
+        if not theirs or role is Role.ANSWER:
+            return self._statements_of(theirs) if theirs else []
+        added = [statement for statement in self._changes_at(place) if not self._replaces_ours(statement, place)]
+        holds_tests = role is Role.TEST and ".check(" not in theirs.source
+        return [statement for statement in added if statement.only_defines or not holds_tests]
+
+    def overruled(self) -> Iterator[Statement]:
+        """The student's changes to provided statements."""
+        for place, cell in enumerate(self.stage.outline.cells):
+            if cell.role is Role.PROVIDED:
+                yield from (s for s in self._changes_at(place) if self._replaces_ours(s, place))
+
+    def redefinitions(self, names: list[str], place: int) -> list[Statement]:
+        """The functions and classes of these names in cells that the student added below that place."""
+        later = [s for at in sorted(self.alignment.added) if at >= place for s in self._added_below(at)]
+        return [s for s in later if s.only_defines] if any(s.defines and s.binds & {*names} for s in later) else []
+
+    def _changes_at(self, place: int) -> list[Statement]:
+        theirs = self.alignment.counterparts.get(place)
+        if not theirs or theirs.source == self.stage.outline.cells[place].text:
+            return []
+        shapes = {statement.shape for statement in self.stage.provided.get(place, [])}
+        return [statement for statement in self._statements_of(theirs) if statement.shape not in shapes]
+
+    def _replaces_ours(self, statement: Statement, place: int) -> bool:
+        bound = {name for ours in self.stage.provided.get(place, []) for name in ours.binds}
+        return not statement.modules and not statement.binds.isdisjoint(bound)
 
     def _statements_of(self, cell: Cell) -> list[Statement]:
         return [statement for statement in self._theirs.get(cell.number, []) if not _calls_otter(statement)]
@@ -159,26 +183,23 @@ class CellRunner:
     def _added_below(self, place: int) -> list[Statement]:
         return [s for cell in self.alignment.added.get(place, []) for s in self._statements_of(cell)]
 
-    def _plan(
-        self, cases: Cases, stand_ins: Collection[int], until: int | None, run: Run
-    ) -> Iterator[tuple[Item, wire.Step]]:
-        stage = self.stage
-        tests = {test.cell: test.id for test in stage.outline.tests}
-        last = max([-1, *tests]) if until is None else until
+    def _plan(self, cases: Cases, variation: Variation, run: Run) -> Iterator[tuple[Item, wire.Step]]:
+        tests = {test.cell: test.id for test in self.stage.outline.tests}
+        last = max([-1, *tests]) if variation.until is None else variation.until
         for place in range(-1, last + 1):
-            seconds = stage.seconds_at(place)
-            steps: list[tuple[Item, wire.Step]] = list(self._steps_at(place, place in stand_ins))
+            seconds, stands_in = self.stage.seconds_at(place), place in variation.stand_ins
+            added = self._added_below(place) if place < last or variation.keep_figures else []
+            before = list(variation.brought_forward) if place == last else []
+            if stands_in:  # What they added may be a second try at the same answer.
+                before, added = [statement for statement in added if statement.only_defines], []
+            steps: list[tuple[Item, wire.Step]] = [(s, _own_step(s, seconds)) for s in before]
+            steps += self._steps_at(place, stands_in)
             for number, case in enumerate(cases.get(tests.get(place, ""), [])):
                 trying = Trying(tests[place], number)
                 steps.append((trying, step_of(case, seconds, whole=trying in run.whole)))
-            if place not in stand_ins:  # What they added may be a second try at the same answer.
-                steps += [
-                    (s, _own_step(s, seconds)) for s in self._added_below(place) if place < last or run.keep_figures
-                ]
-            else:
-                steps[:0] = [(s, _own_step(s, seconds)) for s in self._added_below(place) if s.only_defines]
+            steps += [(statement, _own_step(statement, seconds)) for statement in added]
             if steps:
-                steps.append((Ending(place), wire.EndCell(place in run.keep_figures, seconds)))
+                steps.append((Ending(place), wire.EndCell(place in variation.keep_figures, seconds)))
             run.places |= {item: place for item, _ in steps}
             yield from ((item, step) for item, step in steps if item not in run.left_out)
 

@@ -6,7 +6,7 @@ from ..core.outline import Role, Written
 from ..core.values import unpack_for_judging
 from ..questions.question import UNREADABLE
 from ..sandbox.figures import MOST_FIGURES
-from .cell_runner import CellRunner, Ending
+from .cell_runner import CellRunner, Ending, Variation
 
 PNG = b"\x89PNG\r\n\x1a\n"
 LARGEST_FIGURE = 500_000
@@ -38,7 +38,7 @@ def figures_drawn(runner: CellRunner) -> dict[str, list[bytes]]:
     }
     if not drawing:
         return {}
-    run = runner.run({test.id: test.cases for test in outline.tests}, until=max(drawing), keep_figures=drawing)
+    run = runner.run({test.id: test.cases for test in outline.tests}, Variation(max(drawing), keep_figures=drawing))
     found: dict[str, list[bytes]] = {}
     for place, name in drawing.items():
         with suppress(*UNREADABLE):

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from ..core.outline import SHOWN_TESTS, OutlineCell, Role
 from .cells import Cell
 
-CHECK_CALL = re.compile(r"""\w+\.check\(["']([^"'\n]+)["']\)\s*\Z""")
+CHECK_CALL = re.compile(r"""(?:import selfcheck\n)?\w+\.check\(["']([^"'\n]+)["']\)""")
 LEAST_LIKENESS = 0.5
 MOST_CANDIDATES = 300  # Between two cells that are known.
 
@@ -27,7 +27,17 @@ class Alignment:
             if index in places:
                 place = places[index]
             else:
-                self.added.setdefault(place, []).append(cell)
+                self.added.setdefault(self._past_deleted(place) if cell.is_code else place, []).append(cell)
+
+    def _past_deleted(self, place: int) -> int:
+        """Code that follows no answer may need the provided cells that the student's notebook has lost."""
+        if place >= 0 and self.outline[place].role is Role.ANSWER:
+            return place
+        for cell in self.outline[place + 1 :]:
+            if cell.role is not Role.PROVIDED or place + 1 in self._found:
+                break
+            place += 1
+        return place
 
     def answer_at(self, place: int) -> list[Cell]:
         """The cell, and those that the student added below it."""
@@ -51,7 +61,7 @@ class Alignment:
         """Of a cell and its copies, the first has the place, and the others count as added."""
         places = {label: place for place, cell in enumerate(self.outline) for label in cell.labels}
         for index, cell in enumerate(self.cells):
-            call = CHECK_CALL.search(cell.source[-300:]) if cell.is_code and cell.source.count("\n") < 3 else None
+            call = CHECK_CALL.fullmatch(cell.source.strip()) if cell.is_code else None
             for label in (*cell.labels, *([call[1]] if call else [])):
                 if label in places and places[label] not in self._found:
                     self._found[places[label]] = index

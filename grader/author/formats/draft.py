@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from ...core.files import digest
 from ...core.outline import TESTER, Role, Written
 
 THE_TESTER = repr(TESTER)
@@ -16,10 +17,11 @@ class DraftCell:
     role: Role
     blank: str
     solution: str
-    labels: list[str] = field(default_factory=list)
+    labels: list[str] = field(default_factory=list)  # What the other grader's notebooks call it.
     seeding: str = ""
     attachments: dict[str, Any] = field(default_factory=dict)
     tags: list[str] = field(default_factory=list)
+    id: str = ""  # In our notebooks.
 
 
 @dataclass
@@ -56,7 +58,14 @@ class Draft:
     files: list[str] = field(default_factory=list)  # Those that it says students get.
     for_the_instructor: list[str] = field(default_factory=list)  # Code for the solution notebook alone.
     remarks: list[str] = field(default_factory=list)
+    _ids: set[str] = field(default_factory=set)
 
     def add(self, cell: DraftCell) -> int:
+        """Its id does not follow its place, so that notebooks which are out still fit after the source is edited."""
+        known_by = cell.labels or [*(above.blank for above in self.cells[-1:]), cell.blank]
+        cell.id = digest(cell.role.value, *known_by)[:12]
+        while cell.id in self._ids:
+            cell.id = digest(cell.id)[:12]
+        self._ids.add(cell.id)
         self.cells.append(cell)
         return len(self.cells) - 1
