@@ -11,7 +11,7 @@ from .formats.draft import Draft, DraftCell
 from .mutants import mutants
 from .outline_keys import notebook_of
 from .regions import Region
-from .rehearsal import failures_in
+from .settling import failures_in
 
 MOST_MUTANTS = 40  # For each answer. Each takes a run of the notebook.
 

@@ -17,7 +17,7 @@ from ..notebook.statements import Function, Import, Statement
 from ..sandbox.base import Sandbox
 from .formats.draft import Draft
 from .libraries import Libraries
-from .rehearsal import Rehearsal, failures_in
+from .settling import Settler, failures_in
 
 
 class OutlineMaker:
@@ -41,15 +41,15 @@ class OutlineMaker:
         # The reference's values are cut down to size only once they have been seen.
         roomy = replace(key, limits=replace(key.limits, reply_mb=50 * key.limits.reply_mb))
         stage = Stage(roomy, self.outline, self.hidden, sandbox, beside)
-        self.rehearsal = Rehearsal(stage, draft, self.solution, libraries)
+        self.settler = Settler(stage, draft, self.solution, libraries)
 
     def make(self) -> list[str]:
         """Return remarks."""
         remarks = list(self.draft.remarks)
-        self.hidden.cases = public = self.rehearsal.settle_all({test.id: test.cases for test in self.draft.tests})
-        remarks += [trouble for _, trouble in sorted(self.rehearsal.troubles.items())]
+        self.hidden.cases = public = self.settler.settle_all({test.id: test.cases for test in self.draft.tests})
+        remarks += [trouble for _, trouble in sorted(self.settler.troubles.items())]
         if any(test.public != test.cases for test in self.draft.tests):
-            public, run = self.rehearsal.settle({test.id: test.public for test in self.draft.tests})
+            public, run = self.settler.settle({test.id: test.public for test in self.draft.tests})
             for name in failures_in(run):
                 remarks.append(f"The public part of {name} fails without a hidden test, so the self-check omits it.")
                 public[name] = []
@@ -90,7 +90,7 @@ class OutlineMaker:
     def _find_dependencies(self) -> None:
         for place in self.answers:
             if later := [test for test in self.outline.tests if test.cell > place]:
-                failed = failures_in(self.rehearsal.run(self.hidden.cases, notebook_of(self.draft, blank=[place])))
+                failed = failures_in(self.settler.run(self.hidden.cases, notebook_of(self.draft, blank=[place])))
                 for test in (test for test in later if test.id in failed):
                     test.depends_on.append(place)
         for test, draft in zip(self.outline.tests, self.draft.tests, strict=True):
@@ -117,7 +117,7 @@ class OutlineMaker:
 
     def _how_judged(self) -> Iterator[str]:
         split, whole = Counter[str](), Counter[str]()
-        for trying, splitter in self.rehearsal.splitters({test.id: test.cases for test in self.draft.tests}).items():
+        for trying, splitter in self.settler.splitters({test.id: test.cases for test in self.draft.tests}).items():
             split[trying.test] += len((case := splitter.case()).assertions)
             whole[trying.test] += sum(
                 isinstance(node, ast.Assert | ast.Raise) for node in ast.walk(ast.parse(case.code))

@@ -27,7 +27,7 @@ PATIENCE = 12.0  # As the reference's seconds, this allows two minutes for each 
 Drafts = dict[str, list[DraftCase]]  # By test.
 
 
-class Rehearsal:
+class Settler:
     def __init__(self, stage: Stage, draft: Draft, solution: Notebook, libraries: Libraries) -> None:
         self.stage, self.draft, self.solution, self.libraries = stage, draft, solution, libraries
         self.timings = stage.key.timings
