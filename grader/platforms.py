@@ -36,7 +36,8 @@ def coursera(report: Report, root: Path) -> None:
     # Only the text file is certain to be shown as text, so the student's own lines go there.
     write_file(root / "txtFeedback.txt", str(report).encode())
     summary = f"Score: {report.score:g} / {report.max_score:g}"
-    feedback = {"fractionalScore": report.score / report.max_score, "feedback": summary, "feedbackType": "TXT"}
+    share = min(report.score / report.max_score, 1.0)  # Extra credit cannot take it past the whole.
+    feedback = {"fractionalScore": share, "feedback": summary, "feedbackType": "TXT"}
     write_file(root / "feedback.json", json.dumps(feedback).encode())
 
 

@@ -1,6 +1,7 @@
 """What an author writes in reference/checks.py, and how it is loaded."""
 
 import ast
+import math
 import sys
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -41,11 +42,17 @@ class Check:
     _: KW_ONLY
     points: float
     public: Sequence[Inputs] | Mapping[str, Inputs]
-    hidden: Callable[[np.random.Generator], Inputs]
+    hidden: Callable[[np.random.Generator], Inputs] | None = None
     title: str = ""
     answer: str = ""
     probe: Callable[..., Any] | None = None
     hidden_count: int = 20
+    extra_credit: bool = False
+    partial_credit: bool = False
+    raises: type[Exception] | tuple[type[Exception], ...] = ()
+    judge: Callable[..., bool] | None = None
+    draws: int = 0
+    false_rejections: float = 1e-6
     rtol: float = 1e-6
     atol: float | None = None
     may_alter: Sequence[str] = ()
@@ -61,12 +68,33 @@ class Check:
             self.public = {f"example {number}": inputs for number, inputs in enumerate(self.public, 1)}
         if not self.public or not all(isinstance(inputs, Mapping) for inputs in self.public.values()):
             raise ValueError("give public= a list of one or more dicts, each mapping argument names to values")
-        if not callable(self.hidden) or self.hidden_count < 1:
+        if self.hidden is not None and (not callable(self.hidden) or self.hidden_count < 1):
             raise ValueError("give hidden= a function that takes a random generator and returns a dict of arguments")
-        if not isinstance(self.points, int | float) or self.points <= 0:
-            raise ValueError("give points= a number above 0")
+        if not isinstance(self.points, int | float) or not 0 <= self.points < math.inf:
+            raise ValueError("give points= a number, 0 or more")
+        if not all(map(_can_be_expected, self._exceptions)):
+            raise ValueError("give raises= a built-in exception such as ValueError. For any other, catch it in a probe")
+        if type(self.draws) is not int or self.draws < 0 or not 0 < self.false_rejections < 1:
+            raise ValueError("give draws= a whole number such as 2000, and false_rejections= a share between 0 and 1")
+        if self.judge and self.draws:
+            raise ValueError("give judge= or draws=, not both")
         if "." in self.answer and not self.probe:
             raise ValueError("a method needs a probe= that makes the object and calls it")
+
+    @property
+    def exception_names(self) -> list[str]:
+        return [kind.__name__ for kind in self._exceptions]
+
+    @property
+    def _exceptions(self) -> tuple[type[Exception], ...]:
+        return self.raises if isinstance(self.raises, tuple) else (self.raises,)
+
+
+def _can_be_expected(kind: object) -> bool:
+    """A child names only the nearest built-in exception, and a blank or broken answer raises these two."""
+    if not isinstance(kind, type) or issubclass(kind, NotImplementedError | SyntaxError):
+        return False
+    return issubclass(kind, Exception) and kind.__module__ == "builtins"
 
 
 def first_line(function: Callable[..., Any] | None) -> str:

@@ -2,7 +2,7 @@
 
 import io
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,13 @@ from ..core.settings import Results, Settings
 from ..core.target import Target
 from ..core.values import pack, unpack_for_judging
 from ..grading.words import describe_error
+from ..questions.call import is_a
 from ..questions.replay import REPLAY
 from ..sandbox.wire import Call
 from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
 from .inputs import opaque_in, what_is_lost, with_python_scalars
+from .judging import judge_key, refuse_untestable_draws, refuse_unused_exceptions
 from .ranges import derive_ranges
 from .source import Source
 from .steps import reference_arrays
@@ -30,6 +32,7 @@ from .survey import Need, Recording, Sandboxes, Survey, noticeable
 from .tolerance import default_atol
 
 UNSEEN_RUNS = (1000, 100_000)
+SEED_OF_STORED_DRAWS = 2  # Not a student's seed: the test of distribution needs independent samples.
 
 
 class Trial:
@@ -52,24 +55,29 @@ class Trial:
 
     def choose_watch(self) -> None:
         """A solution that returns nothing is judged on the arguments that it changes, or else on what it prints."""
-        observations = self.observe()
-        if all(one.value == pack({"result": None}) for one in observations):
+        observations = [one for one in self.observe() if not one.raised]
+        if observations and all(one.value == pack({"result": None}) for one in observations):
             if any(one.altered for one in observations):
                 self.call.watch = Watch.ARGUMENTS
-            elif any(any(unpack_for_judging(one.value).values()) for one in self.observe(watch=Watch.PRINTS)):
+            elif any(map(_has_printed, self.observe(watch=Watch.PRINTS))):
                 self.call.watch = Watch.PRINTS
 
-    def fill(self) -> float:
+    def fill(self, exceptions: Sequence[str] = (), *, may_vary: bool = False) -> float:
         """Give each example the reference's result. Return the seconds that the slowest took."""
         observations = self.observe()
-        again = self.survey.record(self.place, self.recording(seed=1), elsewhere=True)
+        again = observations if may_vary else self.survey.record(self.place, self.recording(seed=1), elsewhere=True)
         for example, seen, repeated in zip(self.examples, observations, again, strict=True):
+            if expected := [name for name in exceptions if seen.raised and is_a(seen.raised, name)]:
+                example.raises = expected[0]
+                continue
             if seen.raised:
                 problem = f"raises {describe_error(seen.raised)}{self._line_of(seen.raised)}. Mend that, or the input"
             elif kind := opaque_in(unpack_for_judging(seen.value)):
                 problem = f"returns an object of type {kind}, which cannot be compared. Return its parts from a probe"
             elif not same(unpack_for_judging(seen.value), unpack_for_judging(repeated.value)):
-                problem = "is not deterministic. Pass it a seed among its inputs, and sort what it takes from a set"
+                problem = (
+                    "is not deterministic. Sort what it takes from a set or, if it is random, give draws= or judge="
+                )
             else:
                 example.expected = seen.value
                 continue
@@ -77,12 +85,15 @@ class Trial:
         return noticeable(max(one.seconds for one in observations))
 
     def default_atol(self) -> tuple[float, dict[Any, Any]]:
-        values = [unpack_for_judging(example.expected) for example in self.examples]
+        values = [unpack_for_judging(example.expected) for example in self.examples if not example.raises]
+        if not values or self.call.draws:
+            return default_atol(values, values) if values else (0.0, {})
         try:
             rounded_up = self.observe(rounds_up=True, seconds=max(self.survey.generous_seconds / 10, 1))
         except GradekitError:  # An iteration may never settle that way.
             return default_atol(values, values)
-        return default_atol(values, [unpack_for_judging(one.value) for one in rounded_up])
+        returned = (one for example, one in zip(self.examples, rounded_up, strict=True) if not example.raises)
+        return default_atol(values, [unpack_for_judging(one.value) for one in returned])
 
     def _line_of(self, raised: Raised) -> str:
         cells = self.survey.source.notebook.by_filename
@@ -133,8 +144,9 @@ class KeyMaker:
         )
         hidden = HiddenKey(solution=[cell.text for cell in self.source.code], examples={})
         for check, trial in zip(self.checks, self.trials, strict=True):
-            trial.choose_watch()
-            public.timings.calls[check.id] = trial.fill()
+            public.timings.calls[check.id] = self._fill(check, trial)
+            if check.judge:
+                hidden.judges[check.id] = judge_key(check, trial.examples, self.script, self.probes, self.files)
             public.checks.append(self._check_key(check, trial))
             hidden.examples[check.id] = trial.examples[trial.public_count :]
         if self.settings.results:
@@ -145,11 +157,22 @@ class KeyMaker:
                     say(f"{self.replay.place} has no further run to give, so results count only beside right answers.")
         return public, hidden
 
+    def _fill(self, check: Check, trial: Trial) -> float:
+        trial.choose_watch()
+        if check.draws:
+            trial.call.draws, trial.call.seed = check.draws, SEED_OF_STORED_DRAWS
+        seconds = trial.fill(check.exception_names, may_vary=bool(check.judge or check.draws))
+        refuse_unused_exceptions(check, trial.examples)
+        if check.draws:
+            refuse_untestable_draws(check, trial.examples)
+        return seconds
+
     def _trial(self, check: Check) -> Trial:
         assert isinstance(check.public, Mapping)
         rng = np.random.default_rng([self.settings.seed, zlib.crc32(check.id.encode())])
         with blaming_checks():
-            hidden = {f"hidden input {number + 1}": check.hidden(rng) for number in range(check.hidden_count)}
+            drawn = [check.hidden(rng) for _ in range(check.hidden_count)] if check.hidden else []
+        hidden = {f"hidden input {number}": inputs for number, inputs in enumerate(drawn, 1)}
         answer, probe = Target.parse(check.answer), _probe_name(check)
         names = sorted({answer.owner, *(self._needs(probe, check.place) if probe else ())})
         defined = self.source.notebook.definitions(answer)[-1]
@@ -209,6 +232,12 @@ class KeyMaker:
             watch=trial.call.watch,
             public=trial.examples[: trial.public_count],
             mistakes=[self._known_mistake(check, trial, index) for index in range(len(check.mistakes))],
+            has_hidden_inputs=check.hidden is not None,
+            extra_credit=bool(check.extra_credit),
+            partial_credit=bool(check.partial_credit),
+            has_judge=bool(check.judge),
+            draws=check.draws,
+            false_rejections=float(check.false_rejections),
         )
 
     def _known_mistake(self, check: Check, trial: Trial, index: int) -> KnownMistake:
@@ -274,6 +303,10 @@ class KeyMaker:
         if not any(same(known, unpack_for_judging(unseen.expected), 0, tolerance) for known in figures):
             hidden.unseen = unseen
         return seconds
+
+
+def _has_printed(observation: Observation) -> bool:
+    return not observation.raised and any(unpack_for_judging(observation.value).values())
 
 
 def _probe_name(check: Check) -> str:

@@ -24,6 +24,8 @@ def refuse_slips(source: Source, checks: list[Check], results: Results | None, s
             raise GradekitError(f"{check.place}: the notebook has no `{check.answer}` with a graded region. {mend}")
         for mistake in check.mistakes:
             source.edited(check.answer, mistake.edits, mistake.place)
+    if not any(check.points and not check.extra_credit for check in checks) and not (results and results.checks):
+        raise GradekitError(f"{CHECKS}: the assignment is out of 0. Give points to a check that is not extra credit")
     if unchecked := [answer for answer in source.answers if answer not in (check.answer for check in checks)]:
         raise GradekitError(f"{CHECKS}: `{unchecked[0]}` has a region but no check. Add one, or remove its markers")
     for name, calls in source.notebook.check_calls.items():

@@ -128,7 +128,8 @@ class Survey:
         def results(needed: set[Statement]) -> list[object]:
             runner = self._runner(self.source.notebook, needed, skipping=True)
             runner.attempt([Visit(recording.position, recording) for recording in recordings], Approach(thorough=False))
-            return [bytes(one.value) for recording in recordings for one in recording.observations]
+            observations = (one for recording in recordings for one in recording.observations)
+            return [one.raised.kind if one.raised else bytes(one.value) for one in observations]
 
         right = results(everything := {*self.needed, *rest})
         if results(self.needed) == right or results(everything) != right:  # A random reference is refused later.

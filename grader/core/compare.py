@@ -17,7 +17,7 @@ LONGEST_RANGE = 10**6  # A longer one is not written out.
 SEQUENCES = (list, tuple, deque, range)
 NUMBERS = (int, float, complex, Fraction, Decimal)
 
-Kind = Literal["name", "type", "shape", "value"]
+Kind = Literal["name", "type", "shape", "value", "distribution"]
 Path = tuple[Any, ...]
 
 

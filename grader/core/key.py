@@ -25,6 +25,7 @@ class Example(Struct):
     inputs: Raw
     expected: Raw = NOTHING
     label: str = ""
+    raises: str = ""  # The built-in exception that a right answer raises, in place of a result.
 
 
 class KnownMistake(Struct):
@@ -50,6 +51,18 @@ class CheckKey(Struct, kw_only=True):
     watch: Watch = Watch.RESULT
     public: list[Example] = []
     mistakes: list[KnownMistake] = []
+    has_hidden_inputs: bool = True
+    extra_credit: bool = False
+    partial_credit: bool = False
+    has_judge: bool = False  # The judge itself is in the hidden key.
+    draws: int = 0  # For a random answer: how many results of each input are compared, as a distribution.
+    false_rejections: float = 0.0
+
+
+class JudgeKey(Struct):
+    name: str
+    source: str  # With what it needs.
+    rule: str  # What a right result is, in words.
 
 
 class LessonKey(Struct, kw_only=True):
@@ -106,6 +119,7 @@ class HiddenKey(Struct, kw_only=True):
     format: int = FORMAT
     solution: list[str]  # The lesson's cells, with their answers.
     examples: dict[str, list[Example]]
+    judges: dict[str, JudgeKey] = {}  # By check.
     results: HiddenResults | None = None
 
 

@@ -15,6 +15,10 @@ class Cause(Enum):
     UNWRITTEN = auto()
     RAISED = auto()
     DIFFERENT = auto()
+    NOT_RAISED = auto()  # It returned where it should raise.
+    REJECTED = auto()  # By the author's judge.
+    JUDGE_RAISED = auto()
+    UNJUDGED = auto()  # Only in a self-check: it gave a result, and the judge is not there.
     ALTERED = auto()  # It changed an argument.
     OUT_OF_TIME = auto()
     OVER_LIMIT = auto()
@@ -30,17 +34,24 @@ STOPS = (Cause.OUT_OF_TIME, Cause.OVER_LIMIT, Cause.CRASHED, Cause.GARBLED)
 class Outcome:
     cause: Cause
     example: str = ""  # The label of the public example. Empty on a hidden input.
-    detail: str = ""  # Our own text: the limit that was passed, or the name of an argument.
+    detail: str = ""  # Our own text: the limit that was passed, the name of an argument, or a judge's rule.
     difference: Difference | None = None
     raised: Raised | None = None
     mistake: KnownMistake | None = None
     hidden: bool = False
     digest: str = ""  # Of what was observed, so that two attempts can be told apart without showing either.
     helpers: tuple[str, ...] = ()  # The failed answers that it calls. Right ones stood in, unless it is BLOCKED.
+    should_raise: str = ""
+    cases_passed: int = 0  # Counted only for a failure that earns partial credit.
+    hidden_stop: str = ""  # Why no hidden input counts, after a failure on a public one.
 
     @property
     def passed(self) -> bool:
-        return self.cause is Cause.RIGHT
+        """Whether no fault was found."""
+        return self.cause in (Cause.RIGHT, Cause.UNJUDGED)
+
+    def beats(self, other: "Outcome") -> bool:
+        return (self.passed, self.cases_passed) > (other.passed, other.cases_passed)
 
     @property
     def stopped(self) -> bool:

@@ -18,6 +18,16 @@ class CheckResult(msgspec.Struct):
     hint: str = ""  # The known mistake's hint, which the message holds too.
     mistake: str = ""  # Its name.
     stood_in: list[str] = []  # The right answers that stood in for the student's.
+    extra_credit: float = 0.0  # The points that it offers beyond `max_score`.
+
+    @property
+    def attainable(self) -> float:
+        return self.max_score + self.extra_credit
+
+    @property
+    def has_full_marks(self) -> bool:
+        """The score of a check that is worth nothing cannot tell."""
+        return self.score >= self.attainable if self.attainable else self.status == "passed"
 
 
 class Report(msgspec.Struct, kw_only=True):
@@ -49,8 +59,9 @@ def score_line(check: CheckResult, report: Report) -> str:
     word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "unmarked": "?", "blocked": "?"}[
         check.status
     ]
-    score = "?" if check.status == "blocked" else f"{check.score:g}"
-    return f"  {word:<4}  {check.id:<{width}}  {score:>4} / {check.max_score:<3g}  {check.title}"
+    score = "?" if check.status in ("blocked", "unmarked") else f"{check.score:g}"
+    extra = f" (extra credit: {check.extra_credit:g})" if check.extra_credit else ""
+    return f"  {word:<4}  {check.id:<{width}}  {score:>4} / {check.max_score:<3g}  {check.title}{extra}"
 
 
 def indented(message: str) -> str:

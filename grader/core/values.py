@@ -74,6 +74,11 @@ def pack(value: Any) -> msgspec.Raw:
     return msgspec.Raw(encode(_part(value)))
 
 
+def joined(packed: list[msgspec.Raw]) -> msgspec.Raw:
+    """The list of values that are packed already."""
+    return msgspec.Raw(encode(Ext(Tag.LIST.value, encode(packed))))
+
+
 def unpack(packed: Packed) -> Any:
     return _value(_one_part.decode(packed), tables.to_pandas)
 

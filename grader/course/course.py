@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ..core.archive import Upload, too_large
 from ..core.assignment import Assignment
 from ..core.files import digest
 from ..core.layout import HIDDEN_KEY
 from ..core.report import CheckResult
+from ..grading.credit import unearned
 from .gradebook import Gradebook
 from .people import Person, everyone, read_roster
 from .records import REMOVED, Decision, Memory, Student, in_order
@@ -22,8 +25,9 @@ class Course:
     def __init__(self, store: Store, out: Path, assignment: Assignment, memory: Memory, *, unconfined: bool) -> None:
         self.store, self.out, self.assignment, self.memory = store, out, assignment, memory
         self.key, self.hidden = assignment.keys()
-        checks = [*self.key.checks, *(self.key.results.settings.checks if self.key.results else [])]
-        self.blanks = [CheckResult(c.id, c.title, 0.0, c.points, "missing") for c in checks]  # type: ignore[attr-defined]
+        ranged = self.key.results.settings.checks if self.key.results else []
+        self.blanks = [replace(unearned(check), message="") for check in self.key.checks]
+        self.blanks += [CheckResult(check.id, check.title, 0.0, check.points, "missing") for check in ranged]
         self.points = {check.id: check.max_score for check in self.blanks}
         self.out_of = sum(self.points.values())
         self.gradebook = Gradebook(memory.gradebook) if memory.gradebook else None

@@ -44,7 +44,7 @@ class Decider:
 
     def adjust(self, file: SheetFile) -> Iterator[str]:
         course, directory = self.course, Directory(self.course.people())
-        rows = read_adjustments(file, directory, course.points)
+        rows = read_adjustments(file, directory, {check.id: check.attainable for check in course.blanks})
         earlier = {decision.content: decision for decision in course.store.decisions() if not decision.undoes}
         repeats = {line: earlier[row.content] for line, row in rows.items() if row.content in earlier}
         for row in (row for line, row in rows.items() if line not in repeats):

@@ -28,7 +28,7 @@ def as_notebook(title: str, record: Record | None, grade: Grade, out_of: float) 
     texts = [f"# {_escaped(title)}\n\n**{grade.score:g} / {out_of:g}**\n\n{_verbatim(chr(10).join(opening))}"]
     for check in grade.checks:
         said = "\n".join(filter(None, [check.message, grade.remarks.get(check.id)]))
-        code = record.answers.get(check.id, "") if record and check.score < check.max_score else ""
+        code = record.answers.get(check.id, "") if record and not check.has_full_marks else ""
         heading = f"## {_escaped(check.id)}: {check.score:g} / {check.max_score:g}\n\n{_escaped(check.title)}"
         texts.append("\n\n".join(filter(None, [heading, _verbatim(said), code and f"Your code:\n\n{_verbatim(code)}"])))
     cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]

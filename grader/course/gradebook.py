@@ -112,6 +112,8 @@ class Gradebook:
             yield f"The gradebook gives no maximum, so scores are out of {out_of:g}. --maximum changes that."
         elif maximum not in (None, out_of):
             yield f"Scores were scaled from {out_of:g} to the gradebook's {maximum:g} points."
+        if not self.columns.scale and any(mark.score > out_of for mark in marks.values()):
+            yield "Extra credit takes some scores above the maximum. See that the gradebook is set to accept those."
         for member in self.columns.members:
             if member.line in marks and (remark := self.left_alone(memory, member)):
                 yield f"{remark}: {member.name}"

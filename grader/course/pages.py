@@ -44,6 +44,7 @@ class Line:
     submission: str  # The key that the work is filed under.
     score: float | None
     scores: list[float]
+    full_marks: list[bool]
     review: list[str]
     comment: str
     unmarked: int
@@ -65,6 +66,7 @@ def line_of(person: Person, slug: str, case: Case, grade: Grade) -> Line:
         submission=person.student.key if person.student else "",
         score=grade.score,
         scores=[] if grade.score is None else [check.score for check in grade.checks],
+        full_marks=[check.has_full_marks for check in grade.checks],
         review=grade.review,
         comment=" ".join(f"{subject}: {remark}" for subject, remark in grade.remarks.items()),
         unmarked=sum(check.status == "unmarked" for check in grade.checks),
@@ -75,7 +77,7 @@ def line_of(person: Person, slug: str, case: Case, grade: Grade) -> Line:
     )
     if record := case.record:
         line.automatic_score = record.report.score
-        line.failed = [check.id for check in record.report.checks if check.status == "failed"]
+        line.failed = [c.id for c in record.report.checks if c.status == "failed" and not c.extra_credit]
         line.mistakes = [(check.id, check.mistake) for check in grade.checks if check.mistake]
         line.notes = record.report.notes + line.notes
         line.notebook = record.fingerprint if record.notebook is not None and grade.review else ""
@@ -122,9 +124,7 @@ def write_index(
         points=points,
         scores=scores,
         distribution=[(most * at / BINS, bins[at]) for at in range(BINS)],
-        passes={
-            check: sum(line.scores[at] >= full for line in graded) for at, (check, full) in enumerate(points.items())
-        },
+        passes={check: sum(line.full_marks[at] for line in graded) for at, check in enumerate(points)},
         mistakes=Counter(mistake for line in graded for mistake in line.mistakes).most_common(10),
         unused=unused,
         alarms=alarms,

@@ -8,8 +8,9 @@ from ..core.report import CheckResult, printable
 from ..notebook.notebook import LONGEST_CELL
 from ..notebook.statements import Statement
 from ..questions.call import CallQuestion
+from .credit import earned
 from .marking import Marking
-from .words import describe_error, explain, listed
+from .words import UNJUDGED, describe_error, explain, listed
 
 MOST_LINES = 3
 SCRIPT_MAGICS = ("run", "store", "load")
@@ -26,12 +27,15 @@ class Diagnosis:
         self.runner, self.notebook = marking.runner, marking.runner.notebook
 
     def result(self) -> CheckResult:
-        check, outcome = self.question.check, self.outcome
-        result = CheckResult(check.id, check.title, check.points, check.points, "passed")
-        lines: list[str] = []
+        outcome = self.outcome
+        result = earned(self.question, outcome)
+        lines = [UNJUDGED] if outcome.cause is Cause.UNJUDGED else []
         if not outcome.passed:
-            result.score, result.status = 0.0, "blocked" if outcome.cause is Cause.BLOCKED else "failed"
             lines += self._why()
+        if outcome.cases_passed:
+            lines.append(f"It passes {outcome.cases_passed} of {self.question.case_count} cases.")
+        if outcome.hidden_stop:
+            lines.append(f"No hidden input counts, since on one of them {outcome.hidden_stop}")
         if outcome.mistake:
             result.mistake, result.hint = outcome.mistake.name, outcome.mistake.hint
             lines.append(f"Hint: {result.hint}")
@@ -52,6 +56,10 @@ class Diagnosis:
         is_out_of_memory = outcome.raised and exception_class(outcome.raised) is MemoryError
         if is_out_of_memory or outcome.cause in (Cause.OUT_OF_TIME, Cause.OVER_LIMIT, Cause.GARBLED):
             yield f"{name} was stopped, and may be right: {outcome.detail or 'it ran out of memory'}"
+        if outcome.hidden_stop:
+            yield f"{name} was stopped, and may deserve more credit: {outcome.hidden_stop}"
+        if outcome.cause is Cause.JUDGE_RAISED:
+            yield f"{name} gives a result on which the judge itself fails."
         if self.runner.setbacks.bare or any(map(self._why_left_out, self._upstream())):
             yield f"{name} may need a statement that was left out."
         if self.question.id in self.marking.right_as_written:

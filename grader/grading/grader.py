@@ -7,10 +7,11 @@ from ..core.report import Report
 from ..questions.call import call_questions
 from ..questions.replay import Replay
 from ..sandbox.base import Sandbox
+from .credit import unearned
 from .diagnosis import Diagnosis
 from .marking import Marking
 from .remarks import is_for_another_assignment, notes_on
-from .results import ResultsMarker, zero
+from .results import ResultsMarker
 from .runner import Runner, Setting
 from .submission import Submission, shown
 
@@ -54,7 +55,7 @@ class Grader:
             self._report_answers(marking, report)
         else:
             problem = submission.notebook_problem
-            report.checks += [zero(c.id, c.title, c.points, problem, "No notebook was") for c in self.key.checks]
+            report.checks += [unearned(check, problem) for check in self.key.checks]
             report.review += filter(None, [problem])
         if self.results and scored:
             report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)

@@ -37,8 +37,10 @@ class Marking:
         return self.outcomes
 
     def failures(self) -> dict[str, Outcome]:
-        """By answer."""
-        failed = [question for question in self.questions if not self.outcomes[question.id].passed]
+        """By answer. A check that is optional speaks only for an answer that has no other."""
+        required = [q for q in self.questions if q.check.points and not q.check.extra_credit]
+        deciding = [q for q in self.questions if q in required or all(q.answer != other.answer for other in required)]
+        failed = [question for question in deciding if not self.outcomes[question.id].passed]
         return {question.check.answer: self.outcomes[question.id] for question in reversed(failed)}
 
     def everywhere(self, question: Question, stand_ins: tuple[Target, ...] = ()) -> Iterator[Outcome]:
@@ -78,7 +80,7 @@ class Marking:
                 return alone
             # It may reach a failed answer in a way that its text does not show.
             helped = self._best(question, failed)
-            return helped if helped.passed else alone
+            return helped if helped.beats(alone) else alone
         helped = self._best(question, called)
         if helped.passed:
             return helped
@@ -89,11 +91,12 @@ class Marking:
         if any(map(self._stops, called)):
             return helped
         alone = alone or self._best(question)
-        helpers_made_no_difference = (alone.cause, alone.digest) == (helped.cause, helped.digest)
-        return alone if alone.passed or helpers_made_no_difference else helped
+        fails_alike = (alone.cause, alone.digest) == (helped.cause, helped.digest)
+        helpers_made_no_difference = fails_alike and not helped.beats(alone)
+        return alone if alone.beats(helped) or helpers_made_no_difference else helped
 
     def _best(self, question: CallQuestion, stand_ins: list[Target] | None = None) -> Outcome:
-        """A pass anywhere, or else the failure of the definition that the student wrote last."""
+        """A pass anywhere, or else the most credit, or else the failure of the definition that was written last."""
         failures = []
         for outcome in self.everywhere(question, tuple(stand_ins or ())):
             failures.append(replace(outcome, helpers=tuple(map(str, stand_ins or ()))))
@@ -102,7 +105,8 @@ class Marking:
         places = question.places(self.runner.places)
         is_redefined = max(self.runner.notebook.definitions(question.answer), default=-1) >= places[0]
         at_end = failures[len({*places, self.runner.places.end}) - 1]
-        return at_end if is_redefined or failures[0].cause is Cause.ABSENT else failures[0]
+        last_written = at_end if is_redefined or failures[0].cause is Cause.ABSENT else failures[0]
+        return max([last_written, *failures], key=lambda failure: failure.cases_passed)
 
     def _is_right_as_written(self, question: CallQuestion) -> bool:
         outcome, places = self.outcomes[question.id], self.runner.places

@@ -130,12 +130,13 @@ class Runner:
             with session:
                 public = {question.id: RIGHT for question in questions if not question.public}
                 public |= self._perform(session, [begin, *plan], setbacks, is_sealed=is_sealed, hidden=False)
-                further = [q for q in questions if q.hidden and q.id in public and public[q.id].passed]
+                further = [q for q in questions if q.hidden and q.id in public and q.goes_on_after(public[q.id])]
                 outcomes = {name: o for name, o in public.items() if name not in (q.id for q in further)}
                 # Hidden inputs go last: from here on, nothing that the child says may be shown.
                 if further and not any(outcome.stopped for outcome in public.values()):
                     entries = [Entry(question.hidden, question=question) for question in further if question.hidden]
-                    outcomes |= self._perform(session, entries, setbacks, is_sealed=True, hidden=True)
+                    hidden = dict(self._perform(session, entries, setbacks, is_sealed=True, hidden=True))
+                    outcomes |= {q.id: q.combined(public[q.id], hidden[q.id]) for q in further if q.id in hidden}
         except Stopped as stop:  # In a step that is nobody's.
             outcomes = {question.id: stop.outcome for question in questions}
         finally:

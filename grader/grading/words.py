@@ -9,6 +9,8 @@ from ..core.report import printable
 
 Locate = Callable[[Raised], str]
 
+UNJUDGED = "It runs, but this question has many right answers, and only grading can tell whether yours is one."
+
 
 def explain(check: CheckKey, outcome: Outcome, locate: Locate) -> str:
     """Why it failed."""
@@ -28,8 +30,15 @@ def explain(check: CheckKey, outcome: Outcome, locate: Locate) -> str:
 
 
 def _problem(outcome: Outcome) -> str:
+    if outcome.should_raise:
+        instead = f"raised {describe_error(outcome.raised)}" if outcome.raised else "raised nothing."
+        return f"it should raise {outcome.should_raise}, but {instead}"
     if outcome.raised:
         return f"it raised {describe_error(outcome.raised)}"
+    if outcome.cause in (Cause.REJECTED, Cause.JUDGE_RAISED):
+        return (
+            f"its result does not meet this: {outcome.detail}" if outcome.detail else "its result is not a right one."
+        )
     if outcome.difference:
         return f"{printable(str(outcome.difference))}."
     if outcome.cause is Cause.ALTERED:

@@ -29,6 +29,13 @@ class Question(ABC):
     def judge(self, observations: list[Observation], *, hidden: bool) -> Outcome:
         """May raise one of UNREADABLE, since a child can send anything."""
 
+    def goes_on_after(self, public: Outcome) -> bool:
+        """Whether the hidden part is worth trying."""
+        return public.passed
+
+    def combined(self, public: Outcome, hidden: Outcome) -> Outcome:
+        return hidden
+
 
 def time_limit(key: PublicKey, reference_seconds: float, times_the_least: int = 1) -> float:
     return max(times_the_least * key.limits.cpu_seconds, ROOM_TO_SPARE * reference_seconds)

@@ -18,7 +18,7 @@ from msgspec import Raw
 
 from ..core.key import Watch
 from ..core.observation import Frame, Observation, Obstacle, Raised
-from ..core.values import pack, unpack
+from ..core.values import joined, pack, unpack
 from .rounding import rounding_up
 from .wire import Call
 
@@ -48,12 +48,24 @@ class Printed(io.StringIO):
 
 
 def observe(call: Call, probes: Namespace, namespace: Namespace) -> Iterator[Observation]:
+    observe_input = _observe_draws if call.draws else _observe_one
     with seeded(call.seed), rounding_up(namespace) if call.rounds_up else nullcontext():
         for packed in call.inputs:
             started = time.perf_counter()
-            observation = _observe_one(call, probes.get(call.probe), Student(namespace), packed)
+            observation = observe_input(call, probes.get(call.probe), Student(namespace), packed)
             observation.seconds = time.perf_counter() - started
             yield observation
+
+
+def _observe_draws(call: Call, probe: Callable[..., Any] | None, student: Student, packed: Raw) -> Observation:
+    values, altered = [], set[str]()
+    for _ in range(call.draws):
+        draw = _observe_one(call, probe, student, packed)
+        if draw.raised:
+            return draw
+        values.append(draw.value)
+        altered.update(draw.altered)
+    return Observation(joined(values), altered=sorted(altered))
 
 
 def _observe_one(call: Call, probe: Callable[..., Any] | None, student: Student, packed: Raw) -> Observation:

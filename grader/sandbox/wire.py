@@ -56,6 +56,7 @@ class Call(Struct, tag=True):
     parameters: list[str] = []  # The solution's, if it is called without a probe. A "*" precedes those by keyword.
     watch: Watch = Watch.RESULT
     seed: int = 0
+    draws: int = 0  # If given, an input's observation holds a list of this many results.
     rounds_up: bool = False  # Lets the build see how much of a result is rounding.
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from ..core.observation import Observation, Raised
 from ..core.outcome import Cause, Outcome
 from ..core.values import unpack
-from ..grading.words import explain
+from ..grading.words import UNJUDGED, explain
 from ..notebook.dependencies import reached_from
 from ..notebook.lesson import Lesson
 from ..questions.call import CallQuestion, call_questions
@@ -26,8 +26,12 @@ def check(name: str) -> None:
     """Try an answer on the public examples, and show a pass, or the first difference and a hint."""
     question, namespace = _find(name), sys._getframe(1).f_globals
     outcome = _outcome(question, namespace)
+    if outcome.cause is Cause.UNJUDGED:
+        print(f"? {name}\n{UNJUDGED}")
+        return
     if outcome.passed:
-        print(f"✓ {name} passes all {len(question.check.public)} public examples.\n{FURTHER_INPUTS}")
+        further = f"\n{FURTHER_INPUTS}" if question.check.has_hidden_inputs else ""
+        print(f"✓ {name} passes all {len(question.check.public)} public examples.{further}")
         return
     if not question.is_unwritten(outcome) and (helpers := _failing_helpers(question, namespace)):
         outcome = Outcome(Cause.BLOCKED, helpers=helpers)
@@ -38,10 +42,10 @@ def check(name: str) -> None:
         print(f"Hint: {outcome.mistake.hint}")
 
 
-def example(name: str, number: int = 1) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The inputs of a public example, and what a right answer gives."""
+def example(name: str, number: int = 1) -> tuple[dict[str, Any], Any]:
+    """The inputs of a public example, and what a right answer gives: for a random one, a list of its draws."""
     found = _find(name).check.public[number - 1]
-    return unpack(found.inputs), unpack(found.expected)
+    return unpack(found.inputs), {"raises": found.raises} if found.raises else unpack(found.expected)
 
 
 @cache

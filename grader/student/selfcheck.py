@@ -10,7 +10,7 @@ from ..core.errors import GradekitError
 from ..core.files import Files, read_folder, write_file, write_folder, zipped
 from ..core.key import PublicKey, decode_stored
 from ..core.layout import PUBLIC_KEY
-from ..core.report import UNTRACED, Report, indented, score_line
+from ..core.report import UNTRACED, CheckResult, Report, indented, score_line
 from ..sandbox.spawn import SpawnSandbox
 
 BUNDLE = Path(__file__).absolute().parents[2]
@@ -52,7 +52,12 @@ def main() -> None:
         write_file(BUNDLE / "submission.zip", zipped(packed))
         print(f"Wrote submission.zip, which holds {', '.join(packed)}.\n")
     print(report.to_json() if arguments.json else _summary(report, arguments.pack))
-    sys.exit(any(check.status != "passed" for check in report.checks))
+    sys.exit(bool(_to_mend(report)))
+
+
+def _to_mend(report: Report) -> list[CheckResult]:
+    """Extra credit may be left undone, and what was not judged here may be right."""
+    return [check for check in report.checks if check.status not in ("passed", "unmarked") and not check.extra_credit]
 
 
 def _check(files: list[Path]) -> tuple[Report, Files]:
@@ -88,13 +93,15 @@ def _own_modules(notebook: Path, support: list[str]) -> Files:
 
 def _summary(report: Report, packed: bool) -> str:
     lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
-    lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}. {FURTHER_INPUTS}")
+    further = f" {FURTHER_INPUTS}" if any(check.has_hidden_inputs for check in public_key().checks) else ""
+    lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}.{further}")
+    lines += [f"Not judged here: {check.id}. {check.message}" for check in report.checks if check.status == "unmarked"]
     if public_key().results:
         lines.append("Results are checked here for their form and their origin. Their ranges are for grading alone.")
     if UNTRACED in report.review:
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
     lines += [f"Warning: {doubt}" for doubt in report.review if doubt != UNTRACED]
-    failed = [check for check in report.checks if check.status != "passed"]
+    failed = _to_mend(report)
     failed.sort(key=lambda check: check.status == "blocked")
     if not failed:
         step = "hand in submission.zip, or the files in it." if packed else "python selfcheck.py --pack, and hand in."
