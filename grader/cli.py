@@ -120,10 +120,11 @@ def release(words: list[str]) -> int:
     """Write the students' bundle."""
     parser = Parser("release", release.__doc__, "grade release --out bundle.zip")
     parser.add_argument("--out", type=Path, required=True, help="a folder, or a name that ends in .zip")
+    parser.add_argument("--skip-run", action="store_true", help="do not run the whole solution first")
     arguments = parser.parse_args(words)
     from .author.release import release as run
 
-    title = run(locate(arguments.assignment), arguments.out)
+    title = run(locate(arguments.assignment), arguments.out, skip_run=arguments.skip_run)
     print(f"Wrote {arguments.out}: {title}, with no solution text and no hidden input.")
     return 0
 

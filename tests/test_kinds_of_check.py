@@ -13,7 +13,7 @@ from grader import platforms
 from grader.core.compare import Tolerance
 from grader.core.files import read_folder
 from grader.questions.distribution import difference_in_distribution
-from kit import run, write
+from kit import code, edit, refusal, run, write
 from small import OPENING, VOLUME, WRONG_VOLUME, Small, answer, ipynb
 
 CUBE = answer("def volume(side):", "return side * side * side")
@@ -357,3 +357,37 @@ SLIPS = {
 def test_the_build_refuses_a_check_that_cannot_work(tmp_path, arguments, probes, says):
     check = f'Check("volume", public=[{{"side": 2.5}}], {arguments})'
     assert says in Small(tmp_path, [CUBE], [check], probes=probes, files={"data/least.txt": "1"}).refusal()
+
+
+# The release
+
+
+def lesson_with(folder, *cells):
+    return Small(folder, [CUBE, *cells], ['Check("volume", points=1, public=[{"side": 2.5}])']).built()
+
+
+def meant_to_fail(source):
+    return code(source) | {"metadata": {"tags": ["raises-exception"]}}
+
+
+def test_a_lesson_with_a_cell_that_raises_is_not_released(tmp_path):
+    words = "release", "--assignment", lesson_with(tmp_path, "volume(2)\nvolume()").root, "--out", tmp_path / "out"
+    assert "cell 3, line 2: TypeError" in refusal(*words)
+    assert not (tmp_path / "out").exists()
+    run(*words, "--skip-run")
+
+
+def test_a_tagged_cell_may_fail_and_ends_there(tmp_path):
+    cells = meant_to_fail("before = 1\nvolume()\nafter = 2"), "assert before and 'after' not in dir()"
+    assert (lesson_with(tmp_path, *cells).released() / "assignment.ipynb").exists()
+
+
+def test_the_cells_after_the_experiment_run_too_and_may_use_its_names(starter, tmp_path):
+    lesson, out = starter / "reference/notebook.py", tmp_path / "out"
+    edit(lesson, 'tags=["experiment"]\n', 'tags=["experiment"]\nfinished = True\n')
+    edit(lesson, "pack_results()", "assert finished")
+    run("build", "--assignment", starter)
+    run("release", "--assignment", starter, "--out", out)
+    edit(lesson, "assert finished", "assert not finished")
+    run("build", "--assignment", starter)
+    assert "AssertionError" in refusal("release", "--assignment", starter, "--out", out)

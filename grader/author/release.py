@@ -11,10 +11,11 @@ from ..core.files import read_folder, write_file, write_folder, zipped
 from ..core.layout import TEMPLATE
 from .bundle import RUNTIME_LIBRARIES, TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
+from .rehearsal import rehearse
 from .upgrade import open_assignment
 
 
-def release(root: Path, out: Path) -> str:
+def release(root: Path, out: Path, *, skip_run: bool = False) -> str:
     """Return the assignment's title."""
     assignment = open_assignment(root)
     public, hidden = assignment.keys()
@@ -30,6 +31,8 @@ def release(root: Path, out: Path) -> str:
     }
     refuse_leaks(files, public, hidden)
     assignment.refuse_as_output(out)
+    if not skip_run:
+        rehearse(assignment.files)
     if out.suffix.lower() == ".zip":
         write_file(out, zipped(files))
     elif strangers := sorted(read_folder(out).keys() - files.keys()):

@@ -97,13 +97,10 @@ class Steps:
         self._step("experiment", statements, lambda: self._experiment(task, settings), declared)
 
     def _task(self, statements: list[Statement], needed: Collection[Statement], **more: Any) -> Task:
-        places = {
-            name: f"{self.source.name}, cell {cell.number}" for name, cell in self.source.notebook.by_filename.items()
-        }
         used = {name for statement in needed for name in statement.uses}
         essential = {s for s in needed if not isinstance(s.node, Import) or s.binds & used}
         optional = [index for index, statement in enumerate(statements) if statement not in essential]
-        return Task(_runs(statements), optional, places | {RECIPES: RECIPES}, **more)
+        return Task(_runs(statements), optional, cell_places(self.source) | {RECIPES: RECIPES}, **more)
 
     def _experiment(self, task: Task, settings: Results) -> Files:
         written, repeats = self._execute(task), task.repeats
@@ -140,28 +137,36 @@ class Steps:
         self.done[name] = Step(fingerprint, digests(kept))
 
     def _execute(self, task: Task) -> Files:
-        """Return the files that it wrote."""
-        with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
-            work = Path(folder)
-            write_folder(work, bundle_files(self.files))
-            write_folder(work / "private", _inside("private", _inside("reference", self.files)))
-            for name in OUTPUT_FOLDERS:
-                (work / name).mkdir(exist_ok=True)
-            for path in work.rglob("*"):
-                os.utime(path, (0, 0))
-            done = subprocess.run(
-                python_command("grader.author.worker"),
-                input=msgspec.msgpack.encode(task),
-                capture_output=True,
-                cwd=work,
-                env={**child_environment(os.environ), "PYTHONHASHSEED": "random"},
-                check=False,
+        private = _inside("reference", matching(self.files, ("reference/private/*",)))
+        return run_task(task, bundle_files(self.files) | private)
+
+
+def cell_places(source: Source) -> dict[str, str]:
+    return {name: f"{source.name}, cell {cell.number}" for name, cell in source.notebook.by_filename.items()}
+
+
+def run_task(task: Task, files: Files) -> Files:
+    """In a folder that holds `files`. Return the files that it wrote."""
+    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
+        work = Path(folder)
+        write_folder(work, files)
+        for name in OUTPUT_FOLDERS:
+            (work / name).mkdir(exist_ok=True)
+        for path in work.rglob("*"):
+            os.utime(path, (0, 0))
+        done = subprocess.run(
+            python_command("grader.author.worker"),
+            input=msgspec.msgpack.encode(task),
+            capture_output=True,
+            cwd=work,
+            env={**child_environment(os.environ), "PYTHONHASHSEED": "random"},
+            check=False,
+        )
+        if done.returncode:
+            raise GradekitError(
+                done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "the reference crashed"
             )
-            if done.returncode:
-                raise GradekitError(
-                    done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "the reference crashed"
-                )
-            return {name: content for name, content in read_folder(work).items() if (work / name).stat().st_mtime}
+        return {name: content for name, content in read_folder(work).items() if (work / name).stat().st_mtime}
 
 
 def _inside(folder: str, files: Files) -> Files:

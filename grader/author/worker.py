@@ -36,17 +36,21 @@ def main() -> None:
                 recipes[task.recipe](SimpleNamespace(**notebook.namespace))
             else:
                 (folder / "results").rename(folder / f"results-{repeat}")
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in task.places]
         place = f"{task.places[frames[-1].filename]}, line {frames[-1].lineno}" if frames else task.recipe
         sys.exit(f"{place}: {type(error).__name__}: {' '.join(str(error).split())}")
 
 
 def _run(steps: list[Run], namespace: Namespace, optional: list[int]) -> Namespace:
+    failed_cell = 0
     for index, step in enumerate(steps):
+        if step.cell and step.cell == failed_cell:  # As in Jupyter, an error ends its cell.
+            continue
         try:
             execute(step, namespace)
         except (Exception, SystemExit):
             if index not in optional:
                 raise
+            failed_cell = step.cell
     return namespace

@@ -61,7 +61,7 @@ def _selfcheck_module(key_file: Path) -> ModuleType:
     def example(name: str, number: int = 1) -> tuple[Any, Any]:
         key = decode_stored(key_file.read_bytes(), PublicKey, PUBLIC_KEY, "run `grade build`")
         found = {check.id: check for check in key.checks}[name].public[number - 1]
-        return unpack(found.inputs), unpack(found.expected)
+        return unpack(found.inputs), {"raises": found.raises} if found.raises else unpack(found.expected)
 
     module = ModuleType("selfcheck")
     vars(module).update(check=lambda name: None, pack_results=lambda: None, example=example)
