@@ -212,6 +212,14 @@ def test_a_judge_that_raises_sends_the_work_to_review_and_shows_no_hidden_value(
     assert "700" not in report.to_json()
 
 
+def test_a_judge_is_not_given_a_result_that_it_would_take_too_long_over(tmp_path):
+    judge = "def has_none_negative(result, expected, n):\n    return all(np.all(x >= 0) for x in result['rows'])"
+    check = 'Check("some", points=1, judge=has_none_negative, public=[{"n": 3}])'
+    homework = Small(tmp_path, [answer("def some(n):", "return {'rows': [n]}")], [check], probes=judge).built()
+    for rows, score in (("range(9)", 1), ("range(1_000_001)", 0), ("np.zeros((1_000_001, 0))", 0)):
+        assert homework.scores(f"def some(n):\n    return {{'rows': {rows}}}") == [score]
+
+
 def test_the_bundle_has_no_judge_and_the_self_check_says_what_it_could_not_judge(arms):
     bundle = arms.released()
     assert not any(b"is_a_best_arm" in content for content in read_folder(bundle).values())
