@@ -12,10 +12,11 @@ from ..core.layout import BESIDE, TEMPLATE
 from .bundle import RUNTIME_LIBRARIES, TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
 from .links import missing_links
+from .rehearsal import rehearse
 from .upgrade import open_assignment
 
 
-def release(root: Path, out: Path) -> str:
+def release(root: Path, out: Path, *, skip_run: bool = False) -> str:
     """Return the assignment's title."""
     assignment = open_assignment(root)
     public, hidden = assignment.keys()
@@ -34,6 +35,8 @@ def release(root: Path, out: Path) -> str:
         raise GradekitError(f"not released: the notebook links to {links[0]}, which is missing. {mend}")
     refuse_leaks(files, public, hidden)
     assignment.refuse_as_output(out)
+    if not skip_run and settings.source == "gradekit":  # Another grader's source does not mark its deliberate errors.
+        rehearse(assignment.files)
     if out.suffix.lower() == ".zip":
         write_file(out, zipped(files))
     elif strangers := sorted(read_folder(out).keys() - files.keys()):

@@ -10,10 +10,11 @@ from ..questions.replay import Replay
 from ..sandbox.base import Sandbox
 from .cell_marking import CellMarking
 from .cell_runner import CellRunner, Stage
+from .credit import unearned
 from .diagnosis import Diagnosis
 from .marking import Marking
 from .remarks import is_for_another_assignment, notes_on
-from .results import ResultsMarker, zero
+from .results import ResultsMarker
 from .runner import Runner, Setting
 from .submission import Submission, shown
 
@@ -66,7 +67,7 @@ class Grader:
             CellMarking(runner, {question.answer.short_name: question.id for question in failed}).report_to(report)
         if not submission.notebook:
             problem = submission.notebook_problem
-            report.checks += [zero(c.id, c.title, c.points, problem, "No notebook was") for c in self.key.questions]
+            report.checks += [unearned(check, problem) for check in self.key.questions]
             report.review += filter(None, [problem])
         if self.results and scored:
             report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)
