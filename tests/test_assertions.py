@@ -24,6 +24,7 @@ SPLIT = [
     "assert [x, {'a': x}] == [3, {'a': 3}]",
     "if x != 3 or x < 0:\n    raise ValueError('no')",
     "for n in (1, 2):\n    assert x * n == 3 * n",
+    "with np.errstate(all='ignore'):\n    assert x == 3",
     "def test_x():\n    assert x == 3\ntest_x()",
     "try:\n    assert x == 3\nexcept AssertionError:\n    print('no')\n    raise",
 ]

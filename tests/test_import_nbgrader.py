@@ -231,6 +231,19 @@ def test_a_source_that_cannot_be_graded_is_refused_and_nothing_is_written(tmp_pa
     assert not (tmp_path / "out").exists()
 
 
+def test_a_wrong_change_to_an_earlier_value_costs_only_its_own_test(tmp_path):
+    cells = [code("rows = [1, 0, 4]"), answer("a", "rows = [row for row in rows if row]")]
+    cells += [
+        tested("clean", "assert rows == [1, 4]"),
+        answer("b", "top = max(rows)"),
+        tested("top", "assert top == 4"),
+    ]
+    imported = Imported(tmp_path, cells)
+    assert points(imported.grade(**{"if row": "rows = [1, 9, 4]"})) == {"clean": 0, "top": 1}
+    left_in = imported.grade(**{"max(": "raise NotImplementedError()\ntop = 4"})
+    assert "The `raise` that was handed out is still there" in check(left_in, "top").message
+
+
 def test_autotest_and_partial_credit(tmp_path):
     credit = "sum(0.5 for n in (1, 2, 3, 4) if half(n) == n / 2)"
     cells = [

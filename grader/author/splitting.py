@@ -15,6 +15,9 @@ from .libraries import Libraries, resolved
 
 DEPTHS = (9, 1)  # The splits to try, before an assertion is left whole.
 COMPARERS = re.compile(r"assert.*|.*close|.*equals?")
+PLAIN_CONTEXTS = re.compile(
+    r"(\w+\.)*(patch(\.\w+)?|open|redirect_std(out|err)|StringIO|Temporary\w+|catch_warnings|errstate|printoptions)"
+)
 WRAPPED = re.compile(rf"{re.escape(THE_TESTER)}\.(\w+)\((.*?)(?:, (True|False))?\)(?: == (.*))?", re.DOTALL)
 
 
@@ -84,6 +87,8 @@ class Splitter:
             elif isinstance(node, ast.FunctionDef) and node.name in self.run_at_once:
                 may_return = any(isinstance(part, ast.Return) for part in ast.walk(node))
                 node.body = self._block(node.body, splits, is_certain and not may_return)
+            elif isinstance(node, ast.With) and all(_catches_nothing(item.context_expr) for item in node.items):
+                node.body = self._block(node.body, splits, is_certain)
             elif isinstance(node, ast.Try) and all(
                 isinstance(handler.body[-1], ast.Raise) for handler in node.handlers
             ):
@@ -141,7 +146,9 @@ class Hardener(ast.NodeTransformer):
         if (path := self.splitter.path_of(node)) and (callable(resolved(path)) or isinstance(node, ast.Name)):
             self.splitter.library.add(path)
             return tester_call("library", ast.Constant(path))
-        if isinstance(node, ast.Compare):
+        if isinstance(node, ast.Assert) and not node.msg:
+            node.msg = tester_call("why", ast.Constant(ast.unparse(node.test)))
+        elif isinstance(node, ast.Compare):
             node.left, *node.comparators = map(self._inspected, (node.left, *node.comparators))
         elif isinstance(node, ast.Call) and COMPARERS.fullmatch(called_name(node)):
             node.args = list(map(self._inspected, node.args))
@@ -164,6 +171,10 @@ def _bound_in(tree: ast.Module, function: ast.stmt | None) -> set[str]:
         elif isinstance(node, Definition | ast.ExceptHandler) and node.name:
             bound.add(node.name)
     return bound
+
+
+def _catches_nothing(context: ast.expr) -> bool:
+    return isinstance(context, ast.Call) and bool(PLAIN_CONTEXTS.fullmatch(ast.unparse(context.func)))
 
 
 def _negated(node: ast.expr) -> ast.expr:

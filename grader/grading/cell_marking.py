@@ -1,5 +1,7 @@
 """Scores the tests in a notebook, so that one wrong answer costs its own tests only, and says why each failed."""
 
+import ast
+import re
 from collections.abc import Callable, Iterator
 
 from ..core.observation import Raised
@@ -71,7 +73,7 @@ class CellMarking:
     def _try_again(self, test: Test) -> None:
         """With the student's own later definition of a function, and with right answers for the wrong earlier ones."""
         *earlier, own = test.depends_on or [-1]
-        helpers = [place for place in earlier if place in self.wrong]
+        helpers = [place for place in sorted(self.wrong) if place in earlier or self._may_have_spoiled(place, test)]
         later = self.runner.redefinitions(self.outline.cells[own].names, test.cell) if test.depends_on else []
         variations = [Variation(test.cell, brought_forward=later)] if later else []
         if helpers and self.runner.stage.hidden:
@@ -89,6 +91,15 @@ class CellMarking:
         # An answer that was mended further down is still wrong where the later ones use it.
         if not self._passes(test) or (later and self.runner.stage.hidden):
             self.wrong.setdefault(own, test.id)
+
+    def _may_have_spoiled(self, place: int, test: Test) -> bool:
+        """An answer such as `table = table.dropna()` may be harmless when it is blank, but not when it is wrong."""
+        if not test.depends_on or place >= test.cell or place == test.depends_on[-1]:
+            return False
+        texts = [cell.source for at in test.depends_on if at > place for cell in self.runner.alignment.answer_at(at)]
+        used = re.findall(r"\w+", "\n".join([*texts, *(case.code for case in self.cases[test.id])]))
+        written = {name for statement in self.runner.own_statements(place) for name in statement.writes}
+        return not written.isdisjoint(used) and not self.runner.alignment.is_blank(place)
 
     def _without_stoppers(self, test: Test) -> Cases:
         """A case that stopped a child would only do so again."""
@@ -143,9 +154,14 @@ class CellMarking:
                 f"A statement was left out: {stop.detail.rstrip('.')}{'' if stop.detail.endswith('?') else '.'}{line}"
             )
         observation = None if statement in self.shown.sealed else self.shown.observed.get(statement)
-        if observation and observation.raised and observation.raised.kind != "NotImplementedError":
+        if not observation or not observation.raised:
+            return ""
+        if observation.raised.kind != "NotImplementedError":
             return f"A statement raised {describe_error(observation.raised).rstrip('.')}.{line}"
-        return ""
+        is_stub = isinstance(statement.node, ast.Raise) and not self.runner.alignment.is_blank(
+            self.shown.places[statement]
+        )
+        return f"The `raise` that was handed out is still there, and stops its cell.{line}" if is_stub else ""
 
     def _syntax_errors(self) -> Iterator[str]:
         ours = {cell.text for cell in self.outline.cells}
