@@ -222,6 +222,8 @@ def test_what_a_real_source_holds_is_noted_and_not_refused(tmp_path):
         ([answer("a", "### BEGIN SOLUTION\nx = 1")], "cell 1, line 1: an unclosed start marker"),
         ([tested("t", "pass"), tested("t", "pass")], "two questions are called t"),
         ([answer("a", "x = 1"), tested("t", "assert x ==")], "the test t does not parse"),
+        ([tested("t", "pass", "n/a")], "cell 1, line 1: its points must be a number"),
+        ([tested("t", "pass"), markdown("", "prose")], "a cell's type is 'prose'"),
         ([code("x = 1")], "neither nbgrader's cell metadata nor Otter's questions"),
     ],
 )

@@ -38,6 +38,8 @@ def cells_of(content: bytes, name: str) -> list[nbformat.NotebookNode]:
         cells = [nbformat.NotebookNode(cell, source=cell.source.replace("\r\n", "\n")) for cell in notebook.cells]
     except Exception as error:
         raise GradekitError(f"{name} cannot be read as a notebook: {error}".split("\n")[0]) from None
+    if odd := [cell.get("cell_type") for cell in cells if cell.get("cell_type") not in ("code", "markdown", "raw")]:
+        raise GradekitError(f"{name} is damaged: a cell's type is {odd[0]!r}, and not code, markdown or raw")
     if not language.lower().startswith("python"):
         raise GradekitError(f"{name} is in {language}, and gradekit grades only Python")
     return cells

@@ -1,13 +1,23 @@
 """A source notebook once it has been read, whichever grader it was written for."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from ...core.files import digest
 from ...core.outline import TESTER, Role, Written
+from ..regions import MarkerError
 
 THE_TESTER = repr(TESTER)
 RECORDED = "_recorded"  # In a test, what the reference gives there.
+
+
+def as_points(value: object) -> float:
+    try:
+        return msgspec.convert(value, Annotated[float, msgspec.Meta(ge=0, le=10**9)], strict=False)
+    except msgspec.ValidationError:
+        raise MarkerError(1, f"its points must be a number, 0 or more, and not {value!r}") from None
 
 
 @dataclass

@@ -6,7 +6,7 @@ from nbformat import NotebookNode
 
 from ...core.outline import Role, Written
 from ..regions import MarkerError, without_mark_scheme
-from .draft import RECORDED, THE_TESTER, Draft, DraftCell, DraftTest
+from .draft import RECORDED, THE_TESTER, Draft, DraftCell, DraftTest, as_points
 from .markers import HIDDEN, SOLUTION, cases_of, replaced
 
 CODE_STUB, TEXT_STUB = "# YOUR CODE HERE\nraise NotImplementedError()", "YOUR ANSWER HERE"
@@ -31,7 +31,7 @@ def read(cells: list[NotebookNode]) -> Draft:
 def _read_cell(draft: Draft, number: int, cell: NotebookNode) -> None:
     about, is_code = cell.metadata.get("nbgrader", {}), cell.cell_type == "code"
     text, stub = without_mark_scheme(cell.source), CODE_STUB if is_code else TEXT_STUB
-    name, points = str(about.get("grade_id") or f"cell-{number}"), float(about.get("points") or 0)
+    name, points = str(about.get("grade_id") or f"cell-{number}"), as_points(about.get("points") or 0)
     public = replaced(text, HIDDEN)
     blank = replaced(public, SOLUTION, stub)
     is_test = is_code and about.get("grade") and not about.get("solution")

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 
 from ...core.outline import Role, Written
 from ..regions import MarkerError, without_mark_scheme
-from .draft import Draft, DraftCell, DraftTest
+from .draft import Draft, DraftCell, DraftTest, as_points
 from .otter_solutions import blanked, seed_lines, without_ignored
 from .otter_tests import read_case, shared_out
 
@@ -126,7 +126,9 @@ class Reader:
             places = question.answers or [self.draft.add(DraftCell(number, "markdown", Role.ANSWER, PROMPT, PROMPT))]
             # Where there are tests too, Otter gives them the question's points.
             own_name, worth = (f"{name}-by-hand", 0) if question.tests else (name, 1 if points is None else points)
-            self.draft.written.append(Written(id=own_name, title="Marked by hand", points=float(worth), cells=places))
+            self.draft.written.append(
+                Written(id=own_name, title="Marked by hand", points=as_points(worth), cells=places)
+            )
         if not question.tests:
             return
         cases, named, texts = zip(*map(read_case, question.tests), strict=True)

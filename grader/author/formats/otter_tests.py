@@ -11,7 +11,7 @@ from ...notebook.statements import called_name
 from ...notebook.syntax import Translator, parse
 from ...sandbox.testing import without_layout
 from ..regions import MarkerError
-from .draft import THE_TESTER, DraftCase
+from .draft import THE_TESTER, DraftCase, as_points
 from .otter_solutions import without_ignored
 
 CONFIG = re.compile(r"(?s)\A\s*(?:\"\"\"|''')\s*# BEGIN TEST CONFIG(.*?)(?:\"\"\"|''');?\s*# END TEST CONFIG[^\n]*\n?")
@@ -82,7 +82,8 @@ def shared_out(total: Any, named: list[float | None]) -> list[float]:
             raise MarkerError(1, f"the question lists {len(total)} points for {len(named)} tests")
         total, named = None, total
     elif isinstance(total, dict):
-        total = total.get("each", 1) * len(named)
+        total = as_points(total.get("each", 1)) * len(named)
+    total, named = None if total is None else as_points(total), [n if n is None else as_points(n) for n in named]
     given = sum(points for points in named if points is not None)
     if total is not None and given > total:
         raise MarkerError(1, "its tests name more points than the question has")
