@@ -8,6 +8,7 @@ from ..core.outline import SHOWN_TESTS, OutlineCell, Role
 from .cells import Cell
 
 CHECK_CALL = re.compile(r"""(?:import selfcheck\n)?\w+\.check\(["']([^"'\n]+)["']\)""")
+OTTERS_END_MARK = "<!-- END QUESTION -->"
 LEAST_LIKENESS = 0.5
 MOST_CANDIDATES = 300  # Between two cells that are known.
 
@@ -106,7 +107,8 @@ class Alignment:
 
 
 def _may_matter(cell: Cell) -> bool:
-    return bool(cell.source.strip() or cell.labels) and not cell.source.startswith(SHOWN_TESTS)
+    is_furniture = cell.source.startswith(SHOWN_TESTS) or cell.source.strip() == OTTERS_END_MARK
+    return bool(cell.source.strip() or cell.labels) and not is_furniture
 
 
 def _words(text: str) -> set[str]:

@@ -15,7 +15,7 @@ RECORDED = "_recorded"  # In a test, what the reference gives there.
 
 def as_points(value: object) -> float:
     try:
-        return msgspec.convert(value, Annotated[float, msgspec.Meta(ge=0, le=10**9)], strict=False)
+        return float(msgspec.convert(value, Annotated[float, msgspec.Meta(ge=0, le=10**9)], strict=False))
     except msgspec.ValidationError:
         raise MarkerError(1, f"its points must be a number, 0 or more, and not {value!r}") from None
 
