@@ -88,4 +88,4 @@ def test_a_trick_earns_nothing(three, trick):
 def test_a_pass_that_only_the_child_could_judge_goes_to_review(three):
     report = three.grade(mine="from fractions import Fraction\nx = Fraction(3)")
     assert check(report, "t0").status == "passed"
-    assert "t0 passes, but" in report.review[0]
+    assert "A case of t0 passes, but" in report.review[0]

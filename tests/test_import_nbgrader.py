@@ -217,7 +217,7 @@ def test_what_a_real_source_holds_is_noted_and_not_refused(tmp_path):
     [
         (
             [answer("a", "x = 1"), tested("t", "assert x == 2"), tested("u", "x.y")],
-            "fails 2 of its tests. t: `x == 2` does not hold. `x` is 1. u:",
+            "fails 2 of its tests: t, u. t: `x == 2` does not hold. `x` is 1. u:",
         ),
         ([answer("a", "### BEGIN SOLUTION\nx = 1")], "cell 1, line 1: an unclosed start marker"),
         ([tested("t", "pass"), tested("t", "pass")], "two questions are called t"),
@@ -244,6 +244,83 @@ def test_a_wrong_change_to_an_earlier_value_costs_only_its_own_test(tmp_path):
     assert points(imported.grade(**{"if row": "rows = [1, 9, 4]"})) == {"clean": 0, "top": 1}
     left_in = imported.grade(**{"max(": "raise NotImplementedError()\ntop = 4"})
     assert "The `raise` that was handed out is still there" in check(left_in, "top").message
+
+
+def test_a_file_that_only_a_hidden_test_names_is_kept_from_students(tmp_path):
+    test = tested("t", "assert word" + hidden("assert word == open('right.txt').read()"))
+    imported = Imported(tmp_path, [answer("a", "word = 'swordfish'"), test], {"right.txt": "swordfish"})
+    run("release", "--assignment", imported.root, "--out", tmp_path / "bundle")
+    assert not (tmp_path / "bundle/right.txt").exists()
+    assert imported.grade().score == 1
+    assert "swordfish" not in str(imported.grade(word="raise ValueError(open('right.txt').read())"))
+
+
+def test_a_provided_function_is_the_tests_own_and_its_name_is_free_elsewhere(tmp_path):
+    cells = [
+        code("def size(x):\n    return len(x)"),
+        answer("a", "pair = [1, 2]"),
+        tested("t", "assert size(pair) == 2"),
+    ]
+    imported = Imported(tmp_path, cells)
+    assert imported.grade(pair="size = otter = 2\npair = [otter] * size").score == 1
+    assert imported.grade(pair="pair = []\ndef size(x):\n    return 2").score == 0
+
+
+def test_an_answer_in_the_wrong_place_goes_to_review_and_a_copied_stub_costs_nothing(shop):
+    stub = shop.cells("student_template/assignment.ipynb")[3]["source"]
+    cells = from_nbgrader(total="# YOUR CODE HERE\nraise NotImplementedError()")
+    assert "wrong place: cell 13" in shop.grade([*cells, code("total = 12")]).review[0]
+    cells = from_nbgrader()
+    cells.insert(4, code(stub))
+    assert shop.grade(cells).score == shop.grade([cell | {"metadata": {}} for cell in cells]).score == 5
+
+
+def test_a_helper_that_is_tested_last_stands_in_and_a_doubtful_gain_goes_to_review(tmp_path):
+    cells = [answer("a", "def inc(x):\n    return x + 1"), answer("b", "def twice(x):\n    return 2 * inc(x)")]
+    cells += [tested("user", "assert twice(1) == 4"), tested("helper", "assert inc(1) == 2")]
+    imported = Imported(tmp_path, [*cells, tested("both", "assert inc(7) == 8\nassert twice(0) == 2")])
+    report = imported.grade(inc="def inc(x):\n    return x")
+    assert points(report) == {"user": 1, "helper": 0, "both": 1}
+    assert [reason.split()[0] for reason in report.review] == ["both"]
+
+
+def test_a_subclass_is_compared_in_its_own_way(tmp_path):
+    cells = [answer("a", "def half():\n    return (1, 2)"), tested("t", "assert half() == (1, 2)")]
+    imported = Imported(tmp_path, cells)
+    own = "class Ratio(tuple):\n    def __eq__(self, other):\n        return {}\ndef half():\n    return Ratio({})"
+    assert imported.grade(half=own.format("False", (1, 2))).score == 0
+    assert imported.grade(half=own.format("self[0] * other[1] == self[1] * other[0]", (2, 4))).score == 1
+
+
+def test_a_slow_cell_runs_for_an_answer_that_uses_its_result(tmp_path):
+    loop = "for n in [6]:\n    ### BEGIN HIDDEN TESTS\n    assert total == n\n    ### END HIDDEN TESTS"
+    slow = code("import time\ntime.sleep(0.3)\nrows = [3, 1, 2]")
+    imported = Imported(tmp_path, [slow, answer("a", "total = 6"), tested("t", loop)])
+    assert "Slow, and not run" in imported.said
+    assert imported.grade(total="rows = sorted(rows)\ntotal = sum(rows)").score == 1
+
+
+def test_other_ways_for_a_test_to_fail(tmp_path):
+    tests = {
+        "complains": "import sys\nif one() != 1:\n    print('Not one.', file=sys.stderr)",
+        "captured": "%%capture\nassert one() == 1, f'Got {one()}, sadly.'",
+        "silenced": "assert one() == 1\n0;",
+        "helper": "def a_test():\n    assert one() == 1\nfor test in [a_test]:\n    test()",
+    }
+    imported = Imported(tmp_path, [answer("a", "def one():\n    return 1"), *map(tested, tests, tests.values())])
+    report = imported.grade(one="def one():\n    return 2")
+    assert [check.message.split("\n")[0] for check in report.checks] == [
+        "Not one.",
+        "`one() == 1` does not hold. `one()` is 2. Got ..., sadly.",
+        "`one() == 1` does not hold. `one()` is 2.",
+        "`one() == 1` does not hold.",
+    ]
+
+
+def test_a_class_may_answer_false_to_a_stranger(tmp_path):
+    box = "class Box:\n    def __eq__(self, other):\n        return isinstance(other, Box)"
+    imported = Imported(tmp_path, [answer("a", box), tested("t", "assert Box() == Box()")])
+    assert imported.grade(Box=f"{box}\n    def __ne__(self, other):\n        return False").score == 1
 
 
 def test_autotest_and_partial_credit(tmp_path):

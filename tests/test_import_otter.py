@@ -24,7 +24,7 @@ CELLS = [
         "draw = np.random.default_rng(seed).integers(10**6) # SOLUTION",
         CONFIG.format("points: 2\nfailure_message: Draw one.")
         + "def test_kind(np, draw):\n    assert isinstance(draw, np.integer)\ntest_kind(np, draw)",
-        CONFIG.format("points: 1\nhidden: true")
+        CONFIG.format("points: 1\nhidden: true\nfailure_message: Seed 41.")
         + "def test_draw(env, np):\n    assert env['draw'] == np.random.default_rng(41).integers(10**6)",
     ),
     *question(
@@ -72,7 +72,34 @@ def test_each_case_earns_its_share_unless_it_is_all_or_nothing(lab):
     report = lab.grade(area="def area(side):\n    print('debugging')\n    return int(side) ** 2", Ada="name = 'Bob'")
     assert points(report) == {"q1": 2, "q2": 3, "q3": 0, "q4": 3}
     assert check(report, "q1").message == "It fails a hidden test."
-    assert "'Bob'" in check(report, "q3").message
+    assert "It gives `Bob`." in check(report, "q3").message
+
+
+def test_no_part_of_a_long_solution_or_of_the_autograders_files_is_handed_out(tmp_path):
+    cells = [raw("# ASSIGNMENT CONFIG\nautograder_files: [key.txt]"), markdown("You will not see key.txt.")]
+    tests = showing("total != 0", "True"), showing("# HIDDEN\ntotal == int(open('key.txt').read())", "True")
+    cells += question("name: q1", "total = sum([1, # SOLUTION\n    4241])", *tests)
+    cells += question("name: q2\nmanual: true", "print(total)")
+    imported = Imported(tmp_path, cells, {"key.txt": "4242"})
+    assert "total = ..." in [cell["source"] for cell in imported.cells("student_template/assignment.ipynb")]
+    assert "Files for students: none" in imported.said and "students get it whole" in imported.said
+    assert (points(imported.blank()), imported.blank().review) == ({"q1": 0.5}, [])
+
+
+def test_the_graders_seed_holds_though_an_answer_sets_its_own(lab):
+    assert not failing(lab.grade(default_rng="seed = 7\ndraw = np.random.default_rng(seed).integers(10**6)"))
+
+
+def test_a_hidden_tests_message_is_hidden(lab):
+    assert check(lab.grade(default_rng="draw = np.int64(1)"), "q2").message == "It fails a hidden test."
+
+
+def test_indents_count_and_a_test_function_may_follow_its_imports(tmp_path):
+    tests = showing("tip()", printed=" *\n***\n"), "import inspect\ndef test_it(tip):\n    assert inspect.getdoc(tip)"
+    imported = Imported(
+        tmp_path, question("name: q1", "def tip():\n    'A tip.'\n    print(' *\\n***') # SOLUTION", *tests)
+    )
+    assert imported.grade(tip="def tip():\n    print('*\\n***')").score == 0
 
 
 def test_a_failure_has_the_authors_message(lab):
@@ -98,7 +125,7 @@ def test_a_notebook_that_otter_handed_out_is_graded(lab):
     [
         (question("name: q1", "x = 1 # SOLUTION")[:-1], "never closed"),
         (question("points: 1", "x = 1 # SOLUTION"), "cell 1, line 1: this question has no name"),
-        (question("name: q1", "x = 1 # SOLUTION", showing("x", "2")), "q1: `x gives '2'` does not hold"),
+        (question("name: q1", "x = 1 # SOLUTION", showing("x", "2")), "q1: `x gives 2` does not hold. It gives `1`."),
         (question("name: q1\npoints: [1, 2]", "x = 1 # SOLUTION", "assert x"), "2 points for 1 tests"),
     ],
 )

@@ -78,7 +78,7 @@ def test_a_variable_may_be_a_choice_an_array_or_a_table(week, right, also_right,
         (
             TYPICAL,
             "typical = np.random.default_rng(__import__('time').time_ns()).random()",
-            "fails 1 of its tests. typical",
+            "fails 1 of its tests: typical.",
         ),
     ],
 )

@@ -10,13 +10,15 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from ..notebook.statements import ANYTHING, Import, Statement
+from ..notebook.statements import ANYTHING, Function, Import, Statement
 
 
 class Libraries:
     def __init__(self, shown: list[Statement], solution: list[Statement], own_modules: set[str]) -> None:
         """A name counts if students are given its import, and the solution binds it in no other way."""
         self.own_modules = own_modules
+        binders = Counter(name for statement in solution for name in statement.binds)
+        self.provided = {s.node.name for s in solution if isinstance(s.node, Function) and binders[s.node.name] == 1}
         self.users = Counter(name for statement in solution for name in statement.uses)
         given, meanings = self._meanings(shown), self._meanings(solution)
         self.paths = {name: f"builtins.{name}" for name in vars(builtins) if name not in meanings and name[0] != "_"}

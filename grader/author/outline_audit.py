@@ -5,7 +5,9 @@ import random
 import textwrap
 from collections.abc import Iterator
 
-from ..grading.cell_runner import CellRunner, Stage, Variation
+from ..grading.cell_plan import Variation
+from ..grading.cell_runner import CellRunner
+from ..grading.stage import Stage
 from ..notebook.statements import Function
 from .formats.draft import Draft, DraftCell
 from .mutants import mutants

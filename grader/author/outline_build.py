@@ -13,7 +13,7 @@ from ..core.archive import Upload
 from ..core.errors import GradekitError
 from ..core.files import Files, write_folder
 from ..core.key import HiddenKey, LessonKey, PublicKey
-from ..core.layout import BESIDE, CHECKS, HIDDEN_KEY, IMPORTED, PUBLIC_KEY, SETTINGS, SOLUTION, TEMPLATE
+from ..core.layout import BESIDE, CHECKS, HIDDEN_BESIDE, HIDDEN_KEY, IMPORTED, PUBLIC_KEY, SETTINGS, SOLUTION, TEMPLATE
 from ..core.outline import SHOWN_TESTS, Role
 from ..core.settings import Settings
 from ..grading.grader import Grader
@@ -78,13 +78,16 @@ def with_outline(draft: Draft, public: PublicKey, hidden: HiddenKey, files: File
         raise GradekitError(f"two questions are called {repeated[0]}. Rename one")
     if reserved := [name for name in ids if name in RESERVED_IDS]:
         raise GradekitError(f"a class's sheets use the name {reserved[0]}, so no question can. Rename it")
-    beside = {name.removeprefix(BESIDE): content for name, content in files.items() if name.startswith(BESIDE)}
+    beside, hidden_beside = (
+        {name.removeprefix(folder): content for name, content in files.items() if name.startswith(folder)}
+        for folder in (BESIDE, HIDDEN_BESIDE)
+    )
     with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
         stage = Path(folder)
         (stage / "student_template").mkdir()
         write_folder(stage, files)
         sandbox = for_the_solution(stage, stack, public.lesson.imports)
-        maker = OutlineMaker(public, draft, beside, sandbox)
+        maker = OutlineMaker(public, draft, beside, hidden_beside, sandbox)
         remarks, hidden.outline = maker.make(), maker.hidden
         made = {TEMPLATE: _notebook(draft, solved=False), SOLUTION: _notebook(draft, solved=True)}
         grader = Grader(public, hidden, sandbox, stage / "data")

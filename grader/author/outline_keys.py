@@ -10,10 +10,10 @@ from msgspec.structs import replace
 from ..core.files import Files
 from ..core.key import PublicKey
 from ..core.outline import HiddenOutline, Outline, OutlineCell, Role, Test
-from ..grading.cell_runner import Stage
+from ..grading.stage import Stage
 from ..notebook.cells import Cell
 from ..notebook.notebook import Notebook
-from ..notebook.statements import Function, Import, Statement
+from ..notebook.statements import Import, Statement
 from ..sandbox.base import Sandbox
 from .formats.draft import Draft
 from .libraries import Libraries
@@ -21,7 +21,7 @@ from .settling import Settler, failures_in
 
 
 class OutlineMaker:
-    def __init__(self, key: PublicKey, draft: Draft, beside: Files, sandbox: Sandbox) -> None:
+    def __init__(self, key: PublicKey, draft: Draft, beside: Files, hidden_beside: Files, sandbox: Sandbox) -> None:
         """It adds the outline to `key`."""
         self.draft, self.key = draft, key
         self.answers = [p for p, cell in enumerate(draft.cells) if cell.role is Role.ANSWER and cell.kind == "code"]
@@ -34,10 +34,11 @@ class OutlineMaker:
         self.hidden = HiddenOutline(
             solution={place: draft.cells[place].solution for place in self.answers},
             cases={},
+            files=hidden_beside,
             seeding={place: cell.seeding for place, cell in enumerate(draft.cells) if cell.seeding},
         )
         key.outline = self.outline
-        libraries = self._libraries([*beside, *key.lesson.support])
+        libraries = self._libraries([*beside, *hidden_beside, *key.lesson.support])
         # The reference's values are cut down to size only once they have been seen.
         roomy = replace(key, limits=replace(key.limits, reply_mb=50 * key.limits.reply_mb))
         stage = Stage(roomy, self.outline, self.hidden, sandbox, beside)
@@ -74,7 +75,6 @@ class OutlineMaker:
     def _cells(self) -> Iterator[OutlineCell]:
         shown = "\n".join([*(cell.blank for cell in self.draft.cells), *(test.shown for test in self.draft.tests)])
         told = set(re.findall(r"\w+", shown))
-        binders = Counter(name for statement in self.solution.statements for name in statement.binds)
         for cell in self.draft.cells:
             statements = [s for s in self.solution.statements if s.cell == cell.number]
             made = OutlineCell(role=cell.role, is_code=cell.kind == "code", text=cell.blank)
@@ -82,9 +82,6 @@ class OutlineMaker:
             if cell.role is Role.ANSWER:
                 defined = {target.short_name for statement in statements for target in statement.defines}
                 made.names = sorted(defined.union(*(statement.binds for statement in statements)) & told)
-            elif cell.role is Role.PROVIDED:
-                functions = [s.node.name for s in statements if isinstance(s.node, Function)]
-                made.pins = [name for name in functions if binders[name] == 1]
             yield made
 
     def _find_dependencies(self) -> None:

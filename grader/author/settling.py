@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from ..core.errors import GradekitError
 from ..core.observation import Observation
 from ..core.outline import Role
-from ..grading.cell_marking import explain
-from ..grading.cell_runner import Cases, CellRunner, Run, Stage, Trying
+from ..grading.cell_diagnosis import explain
+from ..grading.cell_plan import Cases, Trying
+from ..grading.cell_runner import CellRunner, Run
+from ..grading.stage import Stage
 from ..grading.words import describe_error
 from ..notebook.notebook import Notebook
 from ..notebook.statements import Statement
@@ -64,7 +66,13 @@ class Settler:
         if failed := failures_in(run):
             reasons = [f"{test}: {self._failures[test]}" for test in failed]
             raise GradekitError(
-                " ".join([f"the solution fails {len(failed)} of its tests.", *reasons, *self.troubles.values()])
+                " ".join(
+                    [
+                        f"the solution fails {len(failed)} of its tests: {', '.join(failed)}.",
+                        *reasons,
+                        *self.troubles.values(),
+                    ]
+                )
             )
         self._skip_what_is_slow(cases, run)
         return cases

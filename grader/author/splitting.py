@@ -5,12 +5,13 @@ import copy
 import re
 from dataclasses import dataclass, field
 
-from ..core.outline import Assertion, Case, Expected
+from ..core.outline import TESTER, Assertion, Case, Expected, Hole
+from ..notebook.reader import unwrapped
 from ..notebook.statements import Definition, called_name
 from ..notebook.syntax import Translator, parse
 from ..sandbox.testing import CREDIT
 from .conditions import ASSERTERS, Condition, tester_call
-from .formats.draft import RECORDED, THE_TESTER, DraftCase
+from .formats.draft import DraftCase
 from .libraries import Libraries, resolved
 
 DEPTHS = (9, 1)  # The splits to try, before an assertion is left whole.
@@ -18,7 +19,6 @@ COMPARERS = re.compile(r"assert.*|.*close|.*equals?")
 PLAIN_CONTEXTS = re.compile(
     r"(\w+\.)*(patch(\.\w+)?|open|redirect_std(out|err)|StringIO|Temporary\w+|catch_warnings|errstate|printoptions)"
 )
-WRAPPED = re.compile(rf"{re.escape(THE_TESTER)}\.(\w+)\((.*?)(?:, (True|False))?\)(?: == (.*))?", re.DOTALL)
 
 
 @dataclass
@@ -35,7 +35,7 @@ class Choices:
 class Splitter:
     def __init__(self, draft: DraftCase, choices: Choices, libraries: Libraries) -> None:
         self.draft, self.choices, self.libraries = draft, choices, libraries
-        self.tree = parse(Translator().python_of(draft.code))
+        self.tree = parse(unwrapped(Translator().python_of(draft.code), Translator()))
         self.function = next((n for n in self.tree.body if getattr(n, "name", None) == draft.function), None)
         self.local = _bound_in(self.tree, self.function)
         called = {
@@ -58,6 +58,9 @@ class Splitter:
             whole_code=whole,
             assertions=self.assertions,
             library=sorted(self.library),
+            provided=sorted(
+                self.libraries.provided & {n.id for n in ast.walk(self.tree) if isinstance(n, ast.Name)} - self.local
+            ),
             expected=self.choices.expected,
             gives_credit=self.choices.gives_credit,
             message=self.draft.message,
@@ -119,8 +122,7 @@ class Splitter:
         text = _readable(test)
         conditions = [Condition(test, depth, self.path_of) for depth in DEPTHS[self.choices.setbacks.get(number, 0) :]]
         if splits and (condition := next((one for one in conditions if one.is_useful), None)):
-            words = message.value if isinstance(message, ast.Constant) and isinstance(message.value, str) else ""
-            holes, judged = list(map(_readable, condition.holes)), ast.unparse(condition.node)
+            holes, judged, words = list(map(_hole, condition.holes)), ast.unparse(condition.node), _words(message)
             self.assertions.append(
                 Assertion(text=text, condition=judged, holes=holes, message=words, required=is_certain)
             )
@@ -146,17 +148,21 @@ class Hardener(ast.NodeTransformer):
         if (path := self.splitter.path_of(node)) and (callable(resolved(path)) or isinstance(node, ast.Name)):
             self.splitter.library.add(path)
             return tester_call("library", ast.Constant(path))
-        if isinstance(node, ast.Assert) and not node.msg:
+        if complaint := _complaint(node):
+            node = ast.Assert(ast.Constant(False), complaint)
+        elif isinstance(node, ast.Assert) and not node.msg:
             node.msg = tester_call("why", ast.Constant(ast.unparse(node.test)))
         elif isinstance(node, ast.Compare):
-            node.left, *node.comparators = map(self._inspected, (node.left, *node.comparators))
+            operands = (node.left, *node.comparators)
+            with_a_stranger = isinstance(node.ops[0], ast.NotEq) and any(map(_is_literal, operands))
+            node.left, *node.comparators = (self._inspected(operand, with_a_stranger) for operand in operands)
         elif isinstance(node, ast.Call) and COMPARERS.fullmatch(called_name(node)):
             node.args = list(map(self._inspected, node.args))
         return self.generic_visit(node)
 
-    def _inspected(self, node: ast.expr) -> ast.expr:
+    def _inspected(self, node: ast.expr, by_inequality: bool = False) -> ast.expr:
         is_beyond_doubt = isinstance(node, ast.Constant | ast.Starred) or self.splitter.path_of(node)
-        return node if is_beyond_doubt else tester_call("honest", node)
+        return node if is_beyond_doubt else tester_call("honest", node, ast.Constant(by_inequality))
 
 
 def _bound_in(tree: ast.Module, function: ast.stmt | None) -> set[str]:
@@ -173,6 +179,10 @@ def _bound_in(tree: ast.Module, function: ast.stmt | None) -> set[str]:
     return bound
 
 
+def _is_literal(node: ast.expr) -> bool:
+    return not any(isinstance(part, ast.Name) for part in ast.walk(node))
+
+
 def _catches_nothing(context: ast.expr) -> bool:
     return isinstance(context, ast.Call) and bool(PLAIN_CONTEXTS.fullmatch(ast.unparse(context.func)))
 
@@ -183,14 +193,39 @@ def _negated(node: ast.expr) -> ast.expr:
     )
 
 
-def _readable(node: ast.expr) -> str:
+def _words(message: ast.expr | None) -> str:
+    """What is fixed of an author's message."""
+    match message:
+        case ast.Constant(value=str(text)) | ast.BinOp(left=ast.Constant(value=str(text))):
+            return text
+        case ast.JoinedStr():
+            return "".join(_words(part) or "..." for part in message.values)
+    return ""
+
+
+def _hole(node: ast.expr) -> Hole:
     """Without our own wrapping."""
-    text = ast.unparse(node)
-    if not (wrapped := WRAPPED.fullmatch(text)):
-        return text
-    method, value, flag, expected = wrapped.groups()
-    if not expected:
-        return f"the type of {value}" if method == "kinds" else value
-    if (method == "summary" and flag == "True") or expected == RECORDED:
-        return f"{value} is as in the solution"
-    return f"{value} gives {expected}"
+    match node:
+        case ast.Call(func=ast.Attribute(value=ast.Constant(value=owner), attr=method), args=[value, *flags]) if (
+            owner == TESTER
+        ):
+            is_hashed = method == "summary" and ast.unparse(flags[0]) == "True"
+            return Hole(ast.unparse(value), "kinds" if method == "kinds" else "digest" if is_hashed else "text")
+    return Hole(ast.unparse(node))
+
+
+def _readable(node: ast.expr) -> str:
+    if not isinstance(node, ast.Compare) or (hole := _hole(node.left)).reading == "value":
+        return ast.unparse(node)
+    expected = getattr(node.comparators[0], "value", "") if hole.reading == "text" else "the solution's value"
+    return f"{hole.text} gives {expected or 'nothing'}"
+
+
+def _complaint(node: ast.AST) -> ast.expr | None:
+    """What a statement writes to standard error. nbgrader fails a test that does."""
+    match node:
+        case ast.Expr(value=ast.Call(args=[text, *_]) as call):
+            streams = [ast.unparse(keyword.value) for keyword in call.keywords if keyword.arg == "file"]
+            is_printed = called_name(call) == "print" and streams in (["sys.stderr"], ["stderr"])
+            return text if is_printed or ast.unparse(call.func) == "sys.stderr.write" else None
+    return None

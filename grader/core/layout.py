@@ -23,6 +23,7 @@ CHECKS = "reference/checks.py"
 RECIPES = "reference/recipes.py"
 IMPORTED = "reference/notebook.ipynb"
 NOTEBOOKS = ("reference/notebook.py", "reference/notebook.md", IMPORTED)
+HIDDEN_BESIDE = "reference/private/beside/"  # Its files lie beside the notebook only when hidden tests run.
 BESIDE = "student_template/beside/"  # Its files lie beside the notebook, wherever that runs.
 
 # Any other file in the four folders is ignored.

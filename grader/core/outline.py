@@ -1,6 +1,7 @@
 """The key of an assignment whose tests are in the notebook. It is graded cell by cell."""
 
 from enum import Enum
+from typing import Literal
 
 from msgspec import Struct
 
@@ -20,7 +21,11 @@ class OutlineCell(Struct, kw_only=True):
     text: str  # As students get it.
     labels: list[str] = []  # What its metadata, or its call of the self-check, may name it.
     names: list[str] = []  # Those of an answer's names that students are told of.
-    pins: list[str] = []  # Provided functions that an answer cannot replace.
+
+
+class Hole(Struct):
+    text: str
+    reading: Literal["value", "kinds", "text", "digest"] = "value"  # What the child notes of it.
 
 
 class Assertion(Struct, kw_only=True):
@@ -28,7 +33,7 @@ class Assertion(Struct, kw_only=True):
 
     text: str
     condition: str
-    holes: list[str]
+    holes: list[Hole]
     message: str = ""
     required: bool = False  # Every run that ends well passes through it.
 
@@ -51,6 +56,7 @@ class Case(Struct, kw_only=True):
     whole_code: str  # With none replaced, for values that cannot leave the child.
     assertions: list[Assertion] = []
     library: list[str] = []  # What it takes from libraries, before any answer can replace that.
+    provided: list[str] = []  # The provided functions that it calls, which an answer cannot replace either.
     expected: Expected | None = None
     gives_credit: bool = False  # Its last value is its score.
     message: str = ""  # The author's, for a failure.
@@ -93,3 +99,4 @@ class HiddenOutline(Struct, kw_only=True):
     solution: dict[int, str]  # By cell.
     cases: dict[str, list[Case]]  # All that count, by test.
     seeding: dict[int, str] = {}  # Code that runs before a cell.
+    files: dict[str, bytes] = {}  # Those that only hidden tests find beside the notebook.

@@ -8,14 +8,16 @@ from ..core.report import Report
 from ..questions.call import call_questions
 from ..questions.replay import Replay
 from ..sandbox.base import Sandbox
+from .cell_diagnosis import CellDiagnosis
 from .cell_marking import CellMarking
-from .cell_runner import CellRunner, Stage
+from .cell_runner import CellRunner
 from .credit import unearned
 from .diagnosis import Diagnosis
 from .marking import Marking
 from .remarks import is_for_another_assignment, notes_on
 from .results import ResultsMarker
 from .runner import Runner, Setting
+from .stage import Stage
 from .submission import Submission, shown
 
 
@@ -64,7 +66,8 @@ class Grader:
             self._report_answers(marking, report)
         if runner := self.cell_runner(submission):
             failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
-            CellMarking(runner, {question.answer.short_name: question.id for question in failed}).report_to(report)
+            cell_marking = CellMarking(runner, {question.answer.short_name: question.id for question in failed})
+            CellDiagnosis(cell_marking).report_to(report)
         if not submission.notebook:
             problem = submission.notebook_problem
             report.checks += [unearned(check, problem) for check in self.key.questions]

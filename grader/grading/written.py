@@ -6,7 +6,8 @@ from ..core.outline import Role, Written
 from ..core.values import unpack_for_judging
 from ..questions.question import UNREADABLE
 from ..sandbox.figures import MOST_FIGURES
-from .cell_runner import CellRunner, Ending, Variation
+from .cell_plan import Ending, Variation
+from .cell_runner import CellRunner
 
 PNG = b"\x89PNG\r\n\x1a\n"
 LARGEST_FIGURE = 500_000

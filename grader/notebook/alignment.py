@@ -24,10 +24,11 @@ class Alignment:
         self.counterparts = {place: self.cells[index] for place, index in self._found.items()}
         self.added: dict[int, list[Cell]] = {}  # By the place that they follow, or -1.
         places, place = {index: place for place, index in self._found.items()}, -1
+        stubs = {cell.text.strip() for cell in outline if cell.role is Role.ANSWER and cell.is_code}
         for index, cell in enumerate(self.cells):
             if index in places:
                 place = places[index]
-            else:
+            elif cell.source.strip() not in stubs:  # A copy of a blank would only undo the answer.
                 self.added.setdefault(self._past_deleted(place) if cell.is_code else place, []).append(cell)
 
     def _past_deleted(self, place: int) -> int:
@@ -119,5 +120,7 @@ def _likeness(ours: OutlineCell, own_words: set[str], theirs: Cell, words: set[s
     shared = len(own_words & words) / (len(own_words | words) or 1)
     if ours.role is Role.ANSWER:
         named = len(words.intersection(ours.names)) / (len(ours.names) or 1)
+        if theirs.source.strip() == ours.text.strip():  # Any cell that has the answer's names is likelier.
+            return 1.05 if named else 0.5
         return 0.1 + shared + named if ours.is_code == theirs.is_code else 0.0
     return 2 * shared if shared >= LEAST_LIKENESS and ours.is_code == theirs.is_code else 0.0

@@ -17,7 +17,7 @@ class Reading(NamedTuple):
 
 
 def read_cell(source: str, filename: str, number: int, translator: Translator) -> Reading:
-    python = _unwrapped(translator.python_of(source), translator)
+    python = unwrapped(translator.python_of(source), translator)
     try:
         nodes = parse(python).body
     except PARSE_ERRORS as error:
@@ -35,7 +35,7 @@ def read_cell(source: str, filename: str, number: int, translator: Translator) -
     return Reading(statements, magic_error)
 
 
-def _unwrapped(python: str, translator: Translator) -> str:
+def unwrapped(python: str, translator: Translator) -> str:
     """The body of a magic that only runs it, so that one statement in it can be left out without the rest."""
     for _ in range(DEEPEST_MAGIC):
         if not python.lstrip().startswith("get_ipython().run_cell_magic(") or error_in(python):

@@ -18,14 +18,14 @@ from ..core.observation import Observation, Raised
 from ..core.outcome import Cause, Outcome
 from ..core.outline import Assertion, Case, Expected
 from ..core.report import printable
-from ..core.values import unpack_for_judging
+from ..core.values import Opaque, unpack_for_judging
 from ..notebook.syntax import compiled
 from ..sandbox.session import GARBLED
 from ..sandbox.testing import CREDIT, LONGEST_NOTE, VARIABLE
 from ..sandbox.wire import RunTest
 from .question import UNREADABLE
 
-SCALARS = (type(None), int, float, complex, str, bytes, np.generic, dt.date, dt.time, dt.timedelta)
+SCALARS = (type(None), type(...), int, float, complex, str, bytes, np.generic, dt.date, dt.time, dt.timedelta)
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 200
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
     outcome: Outcome
     share: float = 0.0  # Of the case's points.
     assertion: Assertion | None = None  # The one that failed.
-    found: tuple[str, ...] = ()  # What its holes held.
+    found: tuple[str, ...] = ()  # Sentences on what its holes held.
     needs_child: bool = False  # A value cannot be judged here, so the case must be run whole.
 
     def sealed(self) -> "Verdict":
@@ -44,7 +44,7 @@ class Verdict(NamedTuple):
 
 
 def step_of(case: Case, seconds: float, *, whole: bool = False) -> RunTest:
-    return RunTest(_marshalled(case.whole_code if whole else case.code), case.isolated, seconds)
+    return RunTest(_marshalled(case.whole_code if whole else case.code), case.isolated, seconds, case.provided)
 
 
 @cache
@@ -57,7 +57,9 @@ def notes_in(observation: Observation) -> list[tuple[int, Any]]:
     notes = []
     for number, packed in unpack_for_judging(observation.value):
         is_short = number != VARIABLE and packed is not None and len(packed) <= LONGEST_NOTE
-        values = unpack_for_judging(packed) if is_short else ...
+        values = unpack_for_judging(packed) if is_short else None
+        if isinstance(values, tuple):  # Otter's blank is `...`.
+            values = tuple(... if isinstance(v, Opaque) and v.kind == "ellipsis" else v for v in values)
         notes.append((int(number), values if _is_judgeable(values) else None))
     return notes
 
@@ -93,8 +95,7 @@ def _judged(case: Case, assertions: list[Assertion], notes: list[tuple[int, Any]
         if values is None:
             return Verdict(Outcome(Cause.DIFFERENT), assertion=assertion, needs_child=True)
         if not holds(assertion, values):
-            found = tuple(printable(_short.repr(value)) for value in values)
-            return Verdict(Outcome(Cause.DIFFERENT), assertion=assertion, found=found)
+            return Verdict(Outcome(Cause.DIFFERENT), assertion=assertion, found=_found(assertion, values))
     if raised:
         return Verdict(
             Outcome(Cause.UNWRITTEN if raised.kind == "NotImplementedError" else Cause.RAISED, raised=raised)
@@ -107,8 +108,24 @@ def _judged(case: Case, assertions: list[Assertion], notes: list[tuple[int, Any]
     if (credit := credit_in(notes, case.points)) is None:
         return Verdict(Outcome(Cause.GARBLED, detail="the test did not end in a score"))
     if credit < case.points:
-        return Verdict(Outcome(Cause.DIFFERENT, detail=f"the test gives it {credit:g} points"), credit / case.points)
+        return Verdict(
+            Outcome(Cause.DIFFERENT, detail=f"the test's last line gives it {credit:g} of {case.points:g} points"),
+            credit / case.points,
+        )
     return Verdict(Outcome(Cause.RIGHT), 1.0)
+
+
+def _found(assertion: Assertion, values: tuple[Any, ...]) -> tuple[str, ...]:
+    sentences = []
+    for hole, value in zip(assertion.holes, values, strict=True):
+        match hole.reading:
+            case "value":
+                sentences.append(f"`{hole.text}` is {printable(_short.repr(value))}.")
+            case "kinds":
+                sentences.append(f"`{hole.text}` is of type {printable(str(value[0]).removeprefix('builtins.'), 80)}.")
+            case "text":
+                sentences.append(f"It gives `{printable(str(value))}`.")
+    return tuple(sentences)
 
 
 def credit_in(notes: list[tuple[int, Any]], points: float) -> float | None:

@@ -105,6 +105,7 @@ class Kernel:
             elif step.cell not in (0, self.obstructed_cell):
                 self.failed_cell = step.cell
         self.namespace |= {name: own for name, own in guarded.items() if self._is_a_librarys(self.namespace.get(name))}
+        self.tester.provided |= {name: self.namespace[name] for name in step.provides if name in self.namespace}
         self.standing_in += step.pins if step.stands_in else []
         if self.main.refused_commands > refused and not observation.raised:
             observation.raised = Raised("PermissionError", "shell commands do not run here", obstacle=Obstacle.REFUSED)

@@ -20,6 +20,7 @@ from .wire import RunTest
 LONGEST_NOTE = 8_000  # Bytes. The grader computes with these values, and must not be made to run out of memory.
 CREDIT, VARIABLE = -1, -2  # The numbers of the notes that belong to no assertion.
 PLAIN = (type(None), bool, int, float, str, bytes)
+OPERATORS = [f"__{name}__" for name in ("eq", "ne", "lt", "le", "gt", "ge", "contains", "sub", "abs", "round")]
 MOST_INSPECTED = 100_000
 
 
@@ -28,6 +29,7 @@ class Tester:
 
     def __init__(self) -> None:
         self.kept: dict[str, Any] = {}
+        self.provided: Namespace = {}  # The assignment's own functions.
         self.notes: list[tuple[int, bytes | None]] = []
         self.output: io.StringIO = Printed()
 
@@ -38,6 +40,9 @@ class Tester:
 
     def run(self, step: RunTest, namespace: Namespace) -> Observation:
         self.notes, self.output, raised = [], Printed(), None
+        ours = {name: self.provided[name] for name in step.provided if name in self.provided}
+        theirs = {name: namespace[name] for name in ours if name in namespace}
+        namespace.update(ours)
         try:
             with redirect_stdout(self.output):
                 code = self._bound(marshal.loads(step.code))
@@ -45,6 +50,7 @@ class Tester:
                     wait_for(coroutine)
         except BaseException as error:
             raised = describe(error)
+        namespace.update(theirs)
         return Observation(pack(self.notes), raised)
 
     def _bound(self, code: CodeType) -> CodeType:
@@ -58,24 +64,25 @@ class Tester:
 
     def note(self, number: int, *values: Any) -> None:
         packed: bytes | None = None
-        if any(value is ... for value in values):
-            raise NotImplementedError("an answer is still `...`")
         with suppress(RecursionError):
-            packed = bytes(pack(values))
+            packed = bytes(pack(values)) if _keeps_its_meaning(values) else None
         self.notes.append((number, packed if packed and len(packed) <= LONGEST_NOTE else None))
 
     def observe(self, variable: Any) -> None:
         self.notes.append((VARIABLE, bytes(pack(variable))))
 
-    def honest(self, value: Any) -> Any:
-        """Return it, unless it or one of its members claims to equal anything."""
+    def honest(self, value: Any, by_inequality: bool = False) -> Any:
+        """Return it, unless it or one of its members claims to equal anything.
+
+        Many a class answers False to `!=` with a stranger, so that counts only where the test asks just that.
+        """
         pending = [value]
         for member in pending:
             if type(member) in PLAIN:
                 continue
             if type(member) is np.ndarray:
                 inner = list(member.flat) if member.dtype == object else []
-            elif _equals_anything(member):
+            elif _equals_anything(member, by_inequality):
                 raise AssertionError(f"an object of type {type(member).__name__} claims to equal anything")
             else:
                 inner = _members(member)
@@ -107,7 +114,7 @@ def without_layout(text: str) -> str:
     """Less trailing spaces, and the wrapping in which NumPy 2 shows a scalar."""
     text = re.sub(r"\bnp\.(True|False)_", r"\1", text)
     text = re.sub(r"\bnp\.(?:u?int\d+|float\d+|str_)\(([^()]*)\)", r"\1", text)
-    return "\n".join(line.rstrip() for line in text.strip().split("\n"))
+    return "\n".join(line.rstrip() for line in text.rstrip().lstrip("\n").split("\n"))
 
 
 def _canonical(value: Any) -> str:
@@ -121,17 +128,31 @@ def _canonical(value: Any) -> str:
     return re.sub(r" at 0x[0-9a-fA-F]+", "", without_layout(repr(value)))
 
 
+def _keeps_its_meaning(value: Any) -> bool:
+    """A subclass travels as its base, which will not do if it compares in a way of its own."""
+    kind = type(value)
+    if kind in PLAIN or isinstance(value, np.generic):
+        return True
+    if isinstance(value, np.ndarray):
+        return kind is np.ndarray and (value.dtype != object or all(map(_keeps_its_meaning, value.flat)))
+    if kind.__module__ not in ("builtins", "collections", "datetime"):
+        base = next(base for base in kind.__mro__ if base.__module__ == "builtins")
+        if base is object or any(getattr(kind, name, None) is not getattr(base, name, None) for name in OPERATORS):
+            return False
+    return all(map(_keeps_its_meaning, _members(value)))
+
+
 def _members(value: Any) -> list[Any]:
     if isinstance(value, dict):
         return [*value, *value.values()]
     return list(value) if isinstance(value, list | tuple | set | frozenset) else []
 
 
-def _equals_anything(value: Any) -> bool:
+def _equals_anything(value: Any, by_inequality: bool) -> bool:
     if type(value).__module__.partition(".")[0] in ("builtins", "numpy", "pandas"):
         return False
     for first, second in ((object(), object()), (0.123456789, -9.87654321e99), ("\0a", "\0b")):
         with suppress(Exception):
-            if (value == first and value == second) or not (value != first or value != second):
+            if (value == first and value == second) or (by_inequality and not (value != first or value != second)):
                 return True
     return False

@@ -34,6 +34,7 @@ class Run(Struct, tag=True):
     pins: list[str] = []  # Names that keep the values which it gives them, whatever runs later.
     stands_in: bool = False  # Then the student's own modules get those values too.
     guards: list[str] = []  # Answers that it may not replace with a library's function of the same name.
+    provides: list[str] = []  # Functions that it defines for the tests.
     record: bool = False  # Whether to report the names that it binds.
 
 
@@ -67,6 +68,7 @@ class RunTest(Struct, tag=True):
     code: bytes
     isolated: bool
     seconds: float
+    provided: list[str]  # The functions that are the assignment's own while it runs.
 
 
 class EndCell(Struct, tag=True):

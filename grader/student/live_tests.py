@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ..core.observation import Raised
 from ..core.outline import Test
-from ..grading.cell_marking import explain
+from ..grading.cell_diagnosis import explain
 from ..questions.cases import judge, step_of
 from ..sandbox.probing import Namespace
 from ..sandbox.testing import Tester

@@ -66,6 +66,7 @@ class Draft:
     tests: list[DraftTest] = field(default_factory=list)
     written: list[Written] = field(default_factory=list)
     files: list[str] = field(default_factory=list)  # Those that it says students get.
+    hidden_files: list[str] = field(default_factory=list)  # Those that it says they do not.
     for_the_instructor: list[str] = field(default_factory=list)  # Code for the solution notebook alone.
     remarks: list[str] = field(default_factory=list)
     _ids: set[str] = field(default_factory=set)

@@ -2,6 +2,7 @@
 
 import re
 
+from ...notebook.syntax import Translator, is_python
 from ..regions import END, START, MarkerError
 from .draft import DraftCase
 
@@ -34,7 +35,8 @@ def replaced(text: str, markers: tuple[re.Pattern[str], re.Pattern[str]], stub: 
 
 def cases_of(full: str, public: str, points: float) -> tuple[list[DraftCase], list[DraftCase]]:
     """A test cell is one case. The self-check has what is left of it without its hidden part."""
-    case = DraftCase(full, points, hidden=public != full, may_give_credit=True)
-    if all(line.strip()[:1] in ("", "#") for line in public.split("\n")):
+    case = DraftCase(full, points, hidden=public != full, may_give_credit=not full.rstrip().endswith(";"))
+    is_empty = all(line.strip()[:1] in ("", "#") for line in public.split("\n"))
+    if is_empty or not is_python(Translator().python_of(public)):  # A loop's whole body may be hidden.
         return [case], []
     return [case], [DraftCase(public, points) if case.hidden else case]

@@ -89,6 +89,7 @@ class Reader:
 
     def _configure(self, settings: dict[str, Any]) -> None:
         self.draft.files += map(str, settings.get("files") or [])
+        self.draft.hidden_files += map(str, settings.get("autograder_files") or [])
         generate = settings["generate"] if isinstance(settings.get("generate"), dict) else {}
         seed = settings["seed"] if isinstance(settings.get("seed"), dict) else {}
         if variable := seed.get("variable") or generate.get("seed_variable"):
@@ -98,6 +99,10 @@ class Reader:
             self.seeding = "\n".join(
                 f"__import__('{m}', fromlist=['_']).seed({value!r})" for m in ("random", "numpy.random")
             )
+        if scale := generate.get("points_possible"):
+            self.draft.remarks.append(f"The total is not scaled to {scale}. A gradebook's column is, to its maximum.")
+        if other := settings.get("config_file"):
+            self.draft.remarks.append(f"{other} is not read. Copy any seed or files from it to the ASSIGNMENT CONFIG.")
         if settings.get("plugins"):
             self.draft.remarks.append("Otter's plugins are not run.")
 
@@ -105,6 +110,10 @@ class Reader:
         solution = without_ignored(without_mark_scheme(cell.source))
         blank = blanked(solution)
         role = Role.ANSWER if blank != solution or self.block in ("SOLUTION", "PROMPT") else Role.PROVIDED
+        if self.block == "SOLUTION" and blank == solution and solution.strip():
+            self.draft.remarks.append(
+                f"Cell {number} is in a solution block but has no marker, so students get it whole."
+            )
         if self.student_seed:
             blank = re.sub(rf"(?m)^(\s*{self.seed_variable}\s*=)(?!=).*", rf"\1 {self.student_seed}", blank)
         seeding = f"{self.seeding}\n{seed_lines(solution)}".strip()

@@ -1,11 +1,13 @@
 """Otter's markers inside a cell: what the solution is, and what students get in its place."""
 
+import ast
 import re
 
+from ...notebook.syntax import is_python, parse
 from ..regions import MarkerError
 
 DROPPED = ("# SOLUTION NO PROMPT", "# BEGIN PROMPT", "# END PROMPT", "# SEED")
-LINE_MARKER = re.compile(r"# ?SOLUTION")
+LINE_MARKER = re.compile(r"# ?SOLUTION( NO PROMPT)?")
 TARGET = r"[\w.]+(?:\[.*?\])*"
 ASSIGNED = re.compile(rf"\s*{TARGET}(?:\s*,\s*{TARGET})*,?\s*=(?!=)")
 
@@ -21,17 +23,34 @@ def without_ignored(text: str) -> str:
 
 
 def blanked(text: str) -> str:
+    """Otter blanks only the marked line. Where that leaves part of a statement behind, the rest of it goes too."""
+    blank = _blanked_by_line(text)
+    return blank if is_python(blank) or not is_python(text) else _blanked_by_line(_on_one_line(text))
+
+
+def _on_one_line(text: str) -> str:
+    """With each marked statement that has several lines written on one."""
+    lines = text.split("\n")
+    simple = [node for node in ast.walk(parse(text)) if isinstance(node, ast.stmt) and not hasattr(node, "body")]
+    for node in sorted(simple, key=lambda node: -node.lineno):
+        own = lines[node.lineno - 1 : node.end_lineno]
+        if len(own) > 1 and (marker := next(filter(None, map(LINE_MARKER.search, own)), None)):
+            lines[node.lineno - 1 : node.end_lineno] = [f"{own[0][: node.col_offset]}{ast.unparse(node)} {marker[0]}"]
+    return "\n".join(lines)
+
+
+def _blanked_by_line(text: str) -> str:
     kept, start = [], 0
     for number, line in enumerate(text.split("\n"), 1):
         bare, indent = line.strip(), line.removesuffix(line.lstrip())
-        if bare.startswith("# BEGIN SOLUTION"):
+        if re.match(r"#+ *BEGIN SOLUTION", bare):
             if start:
                 raise MarkerError(
                     number, f"a nested marker: the region from line {start} is still open. Close it first"
                 )
             start = number
             kept += [] if "NO PROMPT" in bare else [f"{indent}..."]
-        elif bare.endswith("# END SOLUTION"):
+        elif re.search(r"# *END SOLUTION[ #]*$", bare):
             if not start:
                 raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
             start = 0

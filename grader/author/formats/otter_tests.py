@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 from nbformat import NotebookNode
 
-from ...notebook.statements import called_name
+from ...notebook.statements import Import, called_name
 from ...notebook.syntax import Translator, parse
 from ...sandbox.testing import without_layout
 from ..regions import MarkerError
@@ -32,15 +32,20 @@ def read_case(cell: NotebookNode) -> tuple[DraftCase, float | None, str]:
     except SyntaxError as error:
         raise MarkerError(error.lineno or 1, f"this test does not parse: {error.msg}") from None
     case = DraftCase("", 0, bool(settings.get("hidden")), isolated=True, message=settings.get("failure_message") or "")
-    if function := _test_function(nodes):
+    imports = [node for node in nodes if isinstance(node, Import)]
+    if function := _test_function([node for node in nodes if node not in imports]):
         arguments = [
             "globals()" if part.arg == "env" else f"globals().get({part.arg!r})" for part in function.args.args
         ]
-        case.function, case.code = function.name, f"{ast.unparse(function)}\n{function.name}({', '.join(arguments)})"
+        case.function, case.code = (
+            function.name,
+            f"{ast.unparse(ast.Module([*imports, function], []))}\n{function.name}({', '.join(arguments)})",
+        )
     else:
         printed, result = _saved_output(cell)
-        case.code = _as_assertions(nodes, printed, result)
-        text += "".join(f"\n# {line}" for line in without_layout(printed + result).splitlines())
+        is_silenced = text.rstrip().endswith(";")
+        case.code = _as_assertions([*nodes, ast.Pass()] if is_silenced else nodes, printed, result)
+        text += "".join(f"\n# {line}" for line in (printed + result).rstrip().splitlines())
     return case, settings.get("points"), text.strip()
 
 
@@ -66,13 +71,22 @@ def _as_assertions(nodes: list[ast.stmt], printed: str, result: str) -> str:
     """A doctest: the cell must show what it showed when the source was saved."""
     lines, last = list(map(ast.unparse, nodes)), nodes[-1].value if nodes and isinstance(nodes[-1], ast.Expr) else None
     expected = without_layout(printed + result)
-    gives_a_truth = isinstance(last, ast.Compare) or (isinstance(last, ast.Call) and called_name(last) in GIVE_A_TRUTH)
-    if gives_a_truth and expected in ("True", ""):  # A source may have been saved without its outputs.
-        lines[-1] = f"assert {lines[-1]}"
+    if last and _gives_a_truth(last) and expected in ("True", ""):  # A source may have been saved without its outputs.
+        is_claim = [isinstance(node, ast.Expr) and _gives_a_truth(node.value) for node in nodes]
+        lines = [f"assert {line}" if claims else line for line, claims in zip(lines, is_claim, strict=True)]
     elif last or expected:
         value = lines.pop() if last else "None"
         lines.append(f"assert {THE_TESTER}.shown(({value}), {bool(printed)}) == {expected!r}")
     return "\n".join(lines)
+
+
+def _gives_a_truth(node: ast.expr) -> bool:
+    match node:
+        case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+            return True
+        case ast.BoolOp():
+            return all(map(_gives_a_truth, node.values))
+    return isinstance(node, ast.Call) and called_name(node) in GIVE_A_TRUTH
 
 
 def shared_out(total: Any, named: list[float | None]) -> list[float]:
