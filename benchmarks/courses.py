@@ -14,7 +14,7 @@ import sysconfig
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import grader
@@ -23,7 +23,7 @@ from grader.core.report import CheckResult
 from originals import Mark, Marks, Nbgrader, Release, original_grader
 from peers import read_csv
 
-SLIPS = (
+SLIPS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
     (r"(?<![\w.])\d+(?![\w.])", lambda found: str(int(found[0]) + 1)),
     (r"(?<=[\w)\] ])\+", lambda _: "-"),
     (r" [-*/] ", lambda _: " + "),

@@ -52,12 +52,6 @@ def read(path: Path) -> Notebook:
     return loaded
 
 
-def copy_with_its_files(source: Path, folder: Path) -> Path:
-    """Other notebooks stay behind, as nbgrader would take them for parts of the assignment."""
-    shutil.copytree(source.parent, folder, ignore=shutil.ignore_patterns("*.ipynb"))
-    return Path(shutil.copy(source, folder))
-
-
 def flags(cell: dict[str, Any]) -> dict[str, Any]:
     return dict(cell["metadata"].get("nbgrader", {}))
 
@@ -67,7 +61,9 @@ class Nbgrader:
         self.program, self.source, self.course = install("nbgrader"), source, work
 
     def release(self) -> Release:
-        copy = copy_with_its_files(self.source, self.course / "source/ps")
+        # Other notebooks stay behind, as nbgrader would take them for parts of the assignment.
+        shutil.copytree(self.source.parent, self.course / "source/ps", ignore=shutil.ignore_patterns("*.ipynb"))
+        copy = Path(shutil.copy(self.source, self.course / "source/ps"))
         # A course keeps AUTOTEST's templates at its root, above source/ASSIGNMENT/.
         for templates in self.source.parent.parent.parent.glob("autotests.yml"):
             shutil.copy(templates, self.course)
@@ -110,9 +106,10 @@ class Otter:
         self.program, self.source, self.folder = install("otter"), source, work
 
     def release(self) -> Release:
-        copy = copy_with_its_files(self.source, self.folder)
-        run(self.program, "assign", "--no-pdfs", "--no-run-tests", copy.name, "dist", cwd=self.folder)
-        blank, solved = (read(self.folder / "dist" / version / copy.name) for version in ("student", "autograder"))
+        # Not on a copy, as the source may name a configuration anywhere above it. Otter writes only to dist/.
+        self.folder.mkdir(parents=True)
+        run(self.program, "assign", "--no-pdfs", "--no-run-tests", self.source, self.folder / "dist", cwd=self.folder)
+        blank, solved = (read(self.folder / "dist" / kind / self.source.name) for kind in ("student", "autograder"))
         # The two versions differ in their prose cells, but have the same code cells.
         places = [n for n, cell in enumerate(blank["cells"]) if cell["cell_type"] == "code"]
         code = [cell for cell in solved["cells"] if cell["cell_type"] == "code"]
