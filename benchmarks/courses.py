@@ -33,7 +33,7 @@ SLIPS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
     (r"\bTrue\b", lambda _: "False"),
     (r"\bFalse\b", lambda _: "True"),
 )
-COLUMNS = ("submissions", "marks", "agree", "stand-in", "unexplained")
+COLUMNS = ("submissions", "marks", "agree", "stand-in", "unwritten", "peer-fault", "unexplained")
 
 
 def share_our_libraries(folder: Path) -> None:
@@ -92,7 +92,7 @@ def agree(ours: Mark, theirs: Mark) -> bool:
     return math.isclose(ours.score, theirs.score, abs_tol=1e-3) if ours.points else ours.passed == theirs.passed
 
 
-def verdicts(student: str, checks: list[CheckResult], theirs: Marks) -> Iterator[tuple[str, str]]:
+def verdicts(student: str, checks: list[CheckResult], theirs: Marks, solution: Marks) -> Iterator[tuple[str, str]]:
     """For each automatic question of either grader, its column in the table and what to say if they differ."""
     # An unanswered question for a person is `missing`, not `unmarked`, and the original has no test for it.
     ours = {check.id: check for check in checks if check.id in theirs or check.status not in ("unmarked", "missing")}
@@ -110,6 +110,11 @@ def verdicts(student: str, checks: list[CheckResult], theirs: Marks) -> Iterator
         # A stand-in only ever adds points, and must add none to the blank.
         elif check.stood_in and better and student != "blank":
             yield "stand-in", f"{both}, with a stand-in for {', '.join(check.stood_in)}"
+        # Otter pays an unwritten `x = ...` for passing `x != 3`, and we refuse to.
+        elif check.score < other.score and "not written yet" in check.message and student.startswith("blank"):
+            yield "unwritten", f"{both} for an answer that is not written"
+        elif check.status == "passed" and other == solution[name] and not other.passed and student != "blank":
+            yield "peer-fault", f"{both}, which is all that it gives the solution"
         else:
             yield "unexplained", f"{both}. {check.message}"
 
@@ -156,7 +161,11 @@ def compare(source: Path, work: Path, spoiled: int, seed: int, samples: Path | N
         ours = {name: grader.grade(path, assignment=work / "ours").checks for name, path in submissions.items()}
         size = len(submissions)
         remark = f"{(time.perf_counter() - middle) / size:.2f} s, {type(peer).__name__} {(middle - start) / size:.2f} s"
-        found = [(kind, f"{name}, {why}") for name in ours for kind, why in verdicts(name, ours[name], theirs[name])]
+        found = [
+            (kind, f"{name}, {why}")
+            for name in ours
+            for kind, why in verdicts(name, ours[name], theirs[name], theirs["solution"])
+        ]
         if samples and given and isinstance(peer, Nbgrader):
             found += class_verdicts(samples, work, {name: ours[name] for name in given})
     counts = Counter(kind for kind, _ in found) + Counter(submissions=size, marks=len(found))
