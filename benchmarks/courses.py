@@ -33,7 +33,7 @@ SLIPS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
     (r"\bTrue\b", lambda _: "False"),
     (r"\bFalse\b", lambda _: "True"),
 )
-COLUMNS = ("submissions", "marks", "agree", "stand-in", "unwritten", "peer-fault", "unexplained")
+COLUMNS = ("submissions", "marks", "agree", "stand-in", "peer-fault", "unexplained")
 
 
 def share_our_libraries(folder: Path) -> None:
@@ -110,9 +110,6 @@ def verdicts(student: str, checks: list[CheckResult], theirs: Marks, solution: M
         # A stand-in only ever adds points, and must add none to the blank.
         elif check.stood_in and better and student != "blank":
             yield "stand-in", f"{both}, with a stand-in for {', '.join(check.stood_in)}"
-        # Otter pays an unwritten `x = ...` for passing `x != 3`, and we refuse to.
-        elif check.score < other.score and "not written yet" in check.message and student.startswith("blank"):
-            yield "unwritten", f"{both} for an answer that is not written"
         elif check.status == "passed" and other == solution[name] and not other.passed and student != "blank":
             yield "peer-fault", f"{both}, which is all that it gives the solution"
         else:
