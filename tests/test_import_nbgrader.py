@@ -300,6 +300,17 @@ def test_a_slow_cell_runs_for_an_answer_that_uses_its_result(tmp_path):
     assert imported.grade(total="rows = sorted(rows)\ntotal = sum(rows)").score == 1
 
 
+def test_courseras_markers_alone_or_around_nbgraders(tmp_path):
+    around = "### START CODE HERE ###\n{}\n### END CODE HERE ###\n# Kept."
+    cells = [markdown("Write between ### START CODE HERE ### and the end."), answer("a", around.format("x = 4242"))]
+    cells += [
+        answer("b", around.format("### BEGIN SOLUTION\ny = 4242\n### END SOLUTION")),
+        tested("t", "assert x == y"),
+    ]
+    given = (Imported(tmp_path, cells).root / "student_template/assignment.ipynb").read_text()
+    assert (given.count("# Kept."), "4242" in given) == (2, False)
+
+
 def test_other_ways_for_a_test_to_fail(tmp_path):
     tests = {
         "complains": "import sys\nif one() != 1:\n    print('Not one.', file=sys.stderr)",

@@ -42,6 +42,13 @@ def test_a_variable_is_compared_without_telling_its_value(built):
     assert check(graded(built, (TYPICAL, "typical = 14")), "typical").message == "typical holds a wrong value."
 
 
+def test_part_of_a_line_may_be_the_answer(week):
+    edit(week / NOTEBOOK, TYPICAL, f"{TYPICAL}  # SOLUTION\nprint(typical)")
+    run("build", "--assignment", week)
+    assert '"typical = ...\\n",\n    "print(typical)"' in (week / "student_template/assignment.ipynb").read_text()
+    assert graded(week).score == 7
+
+
 def test_a_variable_has_no_second_guess(built):
     assert points(graded(built, (TYPICAL, "typical = 14"), last=[TYPICAL]))["typical"] == 0
 
@@ -74,6 +81,7 @@ def test_a_variable_may_be_a_choice_an_array_or_a_table(week, right, also_right,
     [
         ("points=4", 'points="many"', "cell 6, line 1: its metadata"),
         (' test="conversion" points=4', "", "hidden tests belong in a test cell"),
+        ("assert np.isclose(celsius(212)", "# HIDDEN\nassert np.isclose(celsius(212)", "would hide nothing"),
         (TYPICAL, "typical = object()", "cannot be compared"),
         (
             TYPICAL,

@@ -6,7 +6,8 @@ from ...notebook.syntax import Translator, is_python
 from ..regions import END, START, MarkerError
 from .draft import DraftCase
 
-SOLUTION = re.compile(START), re.compile(END)
+NBGRADERS = re.compile("BEGIN SOLUTION"), re.compile("END SOLUTION")  # Anywhere in a line.
+SOLUTION = re.compile(rf"(?i)^\s*#+ *({START})\b"), re.compile(rf"(?i)^\s*#+ *({END})\b")
 # Courses configure their own spelling of these, and nbgrader would hand out what it does not recognise.
 HIDDEN = re.compile(r"(?i)#\s*BEGIN HIDDEN ?TEST"), re.compile(r"(?i)#\s*END HIDDEN")
 

@@ -7,7 +7,7 @@ from nbformat import NotebookNode
 from ...core.outline import Role, Written
 from ..regions import MarkerError, without_mark_scheme
 from .draft import RECORDED, THE_TESTER, Draft, DraftCell, DraftTest, as_points
-from .markers import HIDDEN, SOLUTION, cases_of, replaced
+from .markers import HIDDEN, NBGRADERS, SOLUTION, cases_of, replaced
 
 CODE_STUB, TEXT_STUB = "# YOUR CODE HERE\nraise NotImplementedError()", "YOUR ANSWER HERE"
 AUTOTEST = re.compile(r"(?m)^([ \t]*)#+\s*(HASHED)?\s*AUTOTEST\b(.*)$")
@@ -33,7 +33,7 @@ def _read_cell(draft: Draft, number: int, cell: NotebookNode) -> None:
     text, stub = without_mark_scheme(cell.source), CODE_STUB if is_code else TEXT_STUB
     name, points = str(about.get("grade_id") or f"cell-{number}"), as_points(about.get("points") or 0)
     public = replaced(text, HIDDEN)
-    blank = replaced(public, SOLUTION, stub)
+    blank = replaced(public, NBGRADERS if NBGRADERS[0].search(public) else SOLUTION, stub)
     is_test = is_code and about.get("grade") and not about.get("solution")
     is_answer = bool(about.get("solution")) or (blank != public and not is_test)
     if about.get("solution") and blank == public:

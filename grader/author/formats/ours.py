@@ -1,15 +1,18 @@
 """Our own notebook with questions in it: a cell's metadata makes it a test, a variable or a written answer."""
 
+import re
 from typing import Annotated
 
 import msgspec
 from nbformat import NotebookNode
 
 from ...core.outline import Role, Written
-from ..regions import MarkerError, without_mark_scheme
+from ..regions import FOREIGN_MARKER, MARKER, MISPLACED_MARKER, MarkerError, without_mark_scheme
 from .draft import THE_TESTER, Draft, DraftCase, DraftCell, DraftTest
 from .markers import HIDDEN, SOLUTION, cases_of, replaced
+from .otter_solutions import blanked
 
+SOLUTION_LINE = re.compile(r"(?m)# ?SOLUTION( NO PROMPT)?\s*$")
 KINDS = ("test", "variable", "written")
 CODE_STUB = '### START CODE HERE ###\nraise NotImplementedError("this is not written yet")\n### END CODE HERE ###'
 TEXT_STUB = "*Write your answer here.*"
@@ -56,7 +59,13 @@ def _read_cell(draft: Draft, number: int, cell: NotebookNode, about: About) -> N
     if (public := replaced(text, HIDDEN)) != text and not about.test:
         raise MarkerError(1, 'hidden tests belong in a test cell. Add test="an-id" to its metadata')
     stub = CODE_STUB if is_code else TEXT_STUB
-    if (blank := replaced(public, SOLUTION, stub)) == public and (about.variable or about.written):
+    blank = replaced(public, SOLUTION, stub)
+    if is_code and SOLUTION_LINE.search(blank):
+        blank = blanked(blank)
+    for line, content in enumerate(blank.split("\n") if is_code else [], 1):
+        if FOREIGN_MARKER.match(content) or (MISPLACED_MARKER.match(content) and not MARKER.fullmatch(content)):
+            raise MarkerError(line, "this marker would hide nothing. docs/reference.md lists those that do")
+    if blank == public and (about.variable or about.written):
         blank = stub
     role = Role.TEST if about.test else Role.PROVIDED if blank == public else Role.ANSWER
     made = DraftCell(number, cell.cell_type, role, blank, text, [about.test] if about.test else [])
