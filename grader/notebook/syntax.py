@@ -1,6 +1,7 @@
 """Parses and compiles cells. Whatever is not plain Python goes through IPython's own transformer."""
 
 import ast
+import gc
 import threading
 import warnings
 from collections.abc import Iterator
@@ -17,9 +18,19 @@ _compiler = threading.Lock()
 
 @contextmanager
 def compiling() -> Iterator[None]:
-    """Without warnings, and one thread at a time: some releases of Python 3.11 fail when two build trees at once."""
+    """Without warnings, and without a pause in which another thread could run.
+
+    Some releases of Python 3.11 fail when two threads build trees at once, and the other may be a library's, which
+    takes no lock of ours. Only a garbage collection lets it in, by running a finalizer.
+    """
     with _compiler, warnings.catch_warnings(action="ignore"):
-        yield
+        collects = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            if collects:
+                gc.enable()
 
 
 def parse(source: str) -> ast.Module:

@@ -1,6 +1,5 @@
 """Judges one case of a test in the notebook, from the values that the child noted. Python's own rules decide."""
 
-import ast
 import datetime as dt
 import marshal
 import pkgutil
@@ -149,7 +148,7 @@ def holds(assertion: Assertion, values: tuple[Any, ...]) -> bool:
 
 @cache
 def _condition(text: str) -> CodeType:
-    return compile(ast.parse(text, mode="eval"), "<condition>", "eval")
+    return compile(text, "<condition>", "eval")
 
 
 def _is_judgeable(value: Any) -> bool:
