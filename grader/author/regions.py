@@ -28,8 +28,30 @@ class Region(NamedTuple):
     answer: str = ""  # "function" or "Class.method"
 
 
+class Pairing:
+    """Matches each start marker of a cell with its end marker."""
+
+    def __init__(self) -> None:
+        self.start = 0  # The line of the one that is open, if any.
+
+    def open(self, line: int) -> None:
+        if self.start:
+            raise MarkerError(line, f"a nested marker: the region from line {self.start} is still open. Close it first")
+        self.start = line
+
+    def close(self, line: int) -> Region:
+        if not self.start:
+            raise MarkerError(line, "a stray end marker. Add a start marker above it, or delete it")
+        region, self.start = Region(self.start, line), 0
+        return region
+
+    def finish(self) -> None:
+        if self.start:
+            raise MarkerError(self.start, "an unclosed start marker. Add an end marker below it, in the same cell")
+
+
 def find_regions(source: str, *, is_code: bool) -> list[Region]:
-    regions, start = [], 0
+    regions, pairing = [], Pairing()
     for number, line in enumerate(source.split("\n"), 1):
         if not (marker := MARKER.fullmatch(line)):
             if is_code and MISPLACED_MARKER.match(line):
@@ -37,17 +59,11 @@ def find_regions(source: str, *, is_code: bool) -> list[Region]:
             if FOREIGN_MARKER.match(line):
                 mend = "Put solutions between BEGIN SOLUTION and END SOLUTION, and tests in checks.py"
                 raise MarkerError(number, f"this marker of another grader hides nothing here. {mend}")
-        elif marker["start"] and start:
-            raise MarkerError(number, f"a nested marker: the region from line {start} is still open. Close it first")
         elif marker["start"]:
-            start = number
-        elif start:
-            regions.append(Region(start, number))
-            start = 0
+            pairing.open(number)
         else:
-            raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
-    if start:
-        raise MarkerError(start, "an unclosed start marker. Add an end marker below it, in the same cell")
+            regions.append(pairing.close(number))
+    pairing.finish()
     return regions
 
 

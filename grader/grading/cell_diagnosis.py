@@ -13,9 +13,8 @@ from ..questions.cases import Verdict
 from .cell_marking import CellMarking
 from .cell_plan import Trying
 from .diagnosis import OBSTACLES
-from .words import describe_error
-
-MOST_NOTES = 5
+from .remarks import FOR_ANOTHER_ASSIGNMENT, MOST_NOTES
+from .words import describe_error, left_out, raised_by_a_statement
 
 
 class CellDiagnosis:
@@ -25,7 +24,7 @@ class CellDiagnosis:
 
     def report_to(self, report: Report) -> None:
         if self.runner.alignment.is_a_stranger and not any(map(self.marking.passes, self._real_tests())):
-            report.review.append("The notebook seems to be for another assignment: it has little of this one in it.")
+            report.review.append(FOR_ANOTHER_ASSIGNMENT)
         for question in self.outline.questions:
             if isinstance(question, Written):
                 report.checks.append(unmarked(question))
@@ -113,14 +112,12 @@ class CellDiagnosis:
     def _trouble_with(self, statement: Statement) -> str:
         line = self.notebook.line(statement.cell, statement.node.lineno).replace("\n", " ")
         if stop := self.shown.left_out.get(statement):
-            return (
-                f"A statement was left out: {stop.detail.rstrip('.')}{'' if stop.detail.endswith('?') else '.'}{line}"
-            )
+            return left_out(stop) + line
         observation = None if statement in self.shown.sealed else self.shown.observed.get(statement)
         if not observation or not observation.raised:
             return ""
         if observation.raised.kind != "NotImplementedError":
-            return f"A statement raised {describe_error(observation.raised).rstrip('.')}.{line}"
+            return raised_by_a_statement(observation.raised) + line
         is_stub = isinstance(statement.node, ast.Raise) and not self.runner.alignment.is_blank(
             self.shown.places[statement]
         )

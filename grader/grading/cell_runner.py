@@ -54,8 +54,10 @@ class CellRunner:
     def run(self, cases: Cases, variation: Variation = AS_IT_IS) -> Run:
         """What stops a child is left out of the next."""
         stand_ins = variation.stand_ins
-        left_out = {s: why for s, why in self._stoppers.items() if isinstance(s, Statement) and not stand_ins}
-        run, kills = Run(left_out=dict(left_out.items())), 0
+        left_out: dict[Item, Outcome] = {
+            s: why for s, why in self._stoppers.items() if isinstance(s, Statement) and not stand_ins
+        }
+        run, kills = Run(left_out=left_out), 0
         most_seconds = CHILDREN_FOR_A_NOTEBOOK * self.stage.seconds_for_a_child
         while len(run.left_out) <= 2 * MOST_LEFT_OUT and self._spent < most_seconds:
             plan = list(CellPlanner(self.stage, self.work).plan(cases, variation, run.whole))

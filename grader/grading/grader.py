@@ -14,7 +14,7 @@ from .cell_runner import CellRunner
 from .credit import unearned
 from .diagnosis import Diagnosis
 from .marking import Marking
-from .remarks import is_for_another_assignment, notes_on
+from .remarks import FOR_ANOTHER_ASSIGNMENT, is_for_another_assignment, notes_on
 from .results import ResultsMarker
 from .runner import Runner, Setting
 from .stage import Stage
@@ -93,7 +93,7 @@ class Grader:
 
     def _report_answers(self, marking: Marking, report: Report) -> None:
         if is_for_another_assignment(marking):
-            report.review.append("The notebook seems to be for another assignment: it has little of this one in it.")
+            report.review.append(FOR_ANOTHER_ASSIGNMENT)
         for question in self.questions:
             diagnosis = Diagnosis(marking, question)
             report.checks.append(diagnosis.result())

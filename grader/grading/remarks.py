@@ -9,9 +9,10 @@ from ..notebook.notebook import LONGEST_CELL
 from ..notebook.statements import Import
 from .marking import Marking
 from .runner import Runner
-from .words import describe_error, listed
+from .words import left_out, listed, raised_by_a_statement
 
 MOST_NOTES = 5
+FOR_ANOTHER_ASSIGNMENT = "The notebook seems to be for another assignment: it has little of this one in it."
 FEWEST_TO_TELL = 5  # With fewer statements than this, sharing none with the lesson says nothing.
 
 
@@ -52,12 +53,9 @@ def _troubles(runner: Runner) -> Iterator[tuple[int, int, str]]:
         original = runner.places.originals.get(statement, statement)
         place = statement.cell, statement.node.lineno
         if stop := runner.setbacks.left_out.get(original):
-            yield (
-                *place,
-                f"A statement was left out: {stop.detail.rstrip('.')}{'' if stop.detail.endswith('?') else '.'}",
-            )
+            yield *place, left_out(stop)
         elif (observation := runner.observed.get(original)) and observation.raised:
-            yield *place, f"A statement raised {describe_error(observation.raised).rstrip('.')}."
+            yield *place, raised_by_a_statement(observation.raised)
 
 
 def _cells(numbers: Iterable[int]) -> str:

@@ -12,9 +12,7 @@ from ..notebook.statements import Statement
 from ..questions.question import time_limit
 from ..sandbox.base import Sandbox
 from .plan import TIMES_FOR_AN_ANSWER
-from .runner import (
-    TIMES_FOR_A_CHILD,
-)
+from .runner import TIMES_FOR_A_CHILD
 
 
 @dataclass

@@ -46,6 +46,14 @@ def _problem(outcome: Outcome) -> str:
     return outcome.detail
 
 
+def left_out(stop: Outcome) -> str:
+    return f"A statement was left out: {stop.detail.rstrip('.')}{'' if stop.detail.endswith('?') else '.'}"
+
+
+def raised_by_a_statement(raised: Raised) -> str:
+    return f"A statement raised {describe_error(raised).rstrip('.')}."
+
+
 def describe_error(raised: Raised) -> str:
     kind = exception_class(raised)
     text = "it ran out of memory" if kind is MemoryError else printable(raised.text)

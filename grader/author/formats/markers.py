@@ -3,7 +3,7 @@
 import re
 
 from ...notebook.syntax import Translator, is_python
-from ..regions import END, START, MarkerError
+from ..regions import END, START, Pairing
 from .draft import DraftCase
 
 NBGRADERS = re.compile("BEGIN SOLUTION"), re.compile("END SOLUTION")  # Anywhere in a line.
@@ -14,23 +14,16 @@ HIDDEN = re.compile(r"(?i)#\s*BEGIN HIDDEN ?TEST"), re.compile(r"(?i)#\s*END HID
 
 def replaced(text: str, markers: tuple[re.Pattern[str], re.Pattern[str]], stub: str = "") -> str:
     begins, ends = markers
-    kept, start = [], 0
+    kept, pairing = [], Pairing()
     for number, line in enumerate(text.split("\n"), 1):
         if begins.search(line):
-            if start:
-                raise MarkerError(
-                    number, f"a nested marker: the region from line {start} is still open. Close it first"
-                )
-            start = number
+            pairing.open(number)
             kept += [line.removesuffix(line.lstrip()) + part for part in stub.splitlines()]
         elif ends.search(line):
-            if not start:
-                raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
-            start = 0
-        elif not start:
+            pairing.close(number)
+        elif not pairing.start:
             kept.append(line)
-    if start:
-        raise MarkerError(start, "an unclosed start marker. Add an end marker below it, in the same cell")
+    pairing.finish()
     return "\n".join(kept)
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 
 from ...notebook.syntax import is_python, parse
-from ..regions import MarkerError
+from ..regions import Pairing
 
 DROPPED = ("# SOLUTION NO PROMPT", "# BEGIN PROMPT", "# END PROMPT", "# SEED")
 LINE_MARKER = re.compile(r"# ?SOLUTION( NO PROMPT)?")
@@ -40,29 +40,22 @@ def _on_one_line(text: str) -> str:
 
 
 def _blanked_by_line(text: str) -> str:
-    kept, start = [], 0
+    kept, pairing = [], Pairing()
     for number, line in enumerate(text.split("\n"), 1):
         bare, indent = line.strip(), line.removesuffix(line.lstrip())
         if re.match(r"#+ *BEGIN SOLUTION", bare):
-            if start:
-                raise MarkerError(
-                    number, f"a nested marker: the region from line {start} is still open. Close it first"
-                )
-            start = number
+            pairing.open(number)
             kept += [] if "NO PROMPT" in bare else [f"{indent}..."]
         elif re.search(r"# *END SOLUTION[ #]*$", bare):
-            if not start:
-                raise MarkerError(number, "a stray end marker. Add a start marker above it, or delete it")
-            start = 0
-        elif start or bare.endswith(DROPPED):
+            pairing.close(number)
+        elif pairing.start or bare.endswith(DROPPED):
             continue
         elif LINE_MARKER.search(line):
             assigned = ASSIGNED.match(line)
             kept.append(f"{assigned[0]} ..." if assigned else f"{indent}...")
         else:
             kept.append(line)
-    if start:
-        raise MarkerError(start, "an unclosed start marker. Add an end marker below it, in the same cell")
+    pairing.finish()
     return "\n".join(kept)
 
 
