@@ -21,7 +21,7 @@ class Parser(argparse.ArgumentParser):
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        if command not in ("new", "import"):
+        if command not in ("new", "import", "review"):
             self.add_argument(
                 "--assignment", metavar="DIR", help="the assignment (default: the one you are in, or the one shipped)"
             )
@@ -61,6 +61,9 @@ def grade_class(words: list[str]) -> int:
     add = parser.add_argument_group("sheets").add_argument
     add("--gradebook", type=Path, metavar="FILE", help="the LMS's sheet, to be filled in")
     add("--roster", type=Path, metavar="FILE", help="a CSV of who is in which group: student, group")
+    add(
+        "--with-unmarked", action="store_true", help="fill it in for students with unmarked answers too, as 0 for those"
+    )
     add = parser.add_argument_group("decisions").add_argument
     add("--adjust", type=Path, metavar="FILE", help="a CSV of decisions to add: student, check, score, comment")
     add("--undo", type=int, action="append", default=[], metavar="N", help="take back a decision of decisions.csv")
@@ -83,6 +86,28 @@ def grade_class(words: list[str]) -> int:
     from .course.run import Options, grade_course
 
     return 0 if grade_course(Options(**vars(arguments)), print) else 2
+
+
+def review(words: list[str]) -> int:
+    """Mark and review a graded class in your browser."""
+    parser = Parser("review", review.__doc__, "grade review graded")
+    add = parser.add_argument
+    add("out", type=Path, metavar="OUT", help="the folder that `grade class` wrote")
+    add("--port", type=_port, metavar="N", help="default: 8642, or any that is free")
+    add("--host", default="127.0.0.1", help="listen here, for markers on other machines (default: this one alone)")
+    add("--no-browser", action="store_true", help="only print the address")
+    parser.add_unconfined()
+    arguments = parser.parse_args(words)
+    from .web.serving import serve
+
+    serve(**vars(arguments))
+    return 0
+
+
+def _port(text: str) -> int:
+    if not 0 <= (number := int(text)) < 2**16:
+        raise ValueError(text)
+    return number
 
 
 def _positive(text: str) -> float:
@@ -173,6 +198,7 @@ def import_source(words: list[str]) -> int:
 
 COMMANDS: dict[str, Callable[[list[str]], int]] = {
     "class": grade_class,
+    "review": review,
     "new": new,
     "import": import_source,
     "build": build,

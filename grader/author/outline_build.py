@@ -53,16 +53,23 @@ def read_draft(cells: list[nbformat.NotebookNode], source_format: str, name: str
     return draft
 
 
-def draft_of(settings: Settings, files: Files) -> Draft | None:
-    """None if all its questions are in checks.py."""
+def source_cells(settings: Settings, files: Files) -> tuple[str, list[nbformat.NotebookNode]]:
+    """With the name of their file."""
     if settings.source == "gradekit":
         name, _, cells = read_source(files)
-        return read_draft(cells, settings.source, name) if ours.recognises(cells) else None
+        return name, cells
     if CHECKS in files or settings.results or IMPORTED not in files:
         raise GradekitError(
             f"with `source` in {SETTINGS}, all is in {IMPORTED}: there is no {CHECKS}, and no [results]"
         )
-    return read_draft(cells_of(files[IMPORTED], IMPORTED), settings.source, IMPORTED)
+    return IMPORTED, cells_of(files[IMPORTED], IMPORTED)
+
+
+def draft_of(settings: Settings, files: Files) -> Draft | None:
+    """None if all its questions are in checks.py."""
+    name, cells = source_cells(settings, files)
+    has_questions = settings.source != "gradekit" or ours.recognises(cells)
+    return read_draft(cells, settings.source, name) if has_questions else None
 
 
 def empty_keys(settings: Settings, files: Files) -> tuple[PublicKey, HiddenKey]:

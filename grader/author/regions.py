@@ -68,18 +68,24 @@ def find_regions(source: str, *, is_code: bool) -> list[Region]:
 
 
 def without_mark_scheme(source: str) -> str:
-    """As in nbgrader, a line that holds either marker goes too."""
-    kept, start = [], 0
+    return apart_from_mark_scheme(source)[0]
+
+
+def apart_from_mark_scheme(source: str) -> tuple[str, str]:
+    """The rest of a cell, and its mark scheme. As in nbgrader, a line that holds either marker is in neither."""
+    kept, scheme, start = [], [], 0
     for number, line in enumerate(source.split("\n"), 1):
         begins, ends = (marker in line.upper() for marker in ("BEGIN MARK SCHEME", "END MARK SCHEME"))
         if ends and not (start or begins):
             raise MarkerError(number, "a mark scheme ends here, but none began. Add BEGIN MARK SCHEME above it")
         if not (start or begins):
             kept.append(line)
+        elif begins == ends:  # It has neither marker, or is a whole mark scheme.
+            scheme.append(line)
         start = 0 if ends else start or (number if begins else 0)
     if start:
         raise MarkerError(start, "an unclosed mark scheme. Add END MARK SCHEME below it, in the same cell")
-    return "\n".join(kept)
+    return "\n".join(kept), "\n".join(scheme)
 
 
 def with_answer(region: Region, functions: Mapping[Target, Function], source: str) -> Region:

@@ -4,7 +4,8 @@ import hashlib
 import io
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -27,11 +28,18 @@ def write_file(path: Path, content: bytes) -> None:
     """Replace the file in one step, so that no reader ever finds half of it."""
     if path.is_file() and path.read_bytes() == content:
         return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{os.getpid()}.unfinished")
-    try:
+    with unfinished_beside(path) as unfinished:
         unfinished.write_bytes(content)
         unfinished.replace(path)
+
+
+@contextmanager
+def unfinished_beside(path: Path) -> Iterator[Path]:
+    """A hidden file to write first. It is gone afterwards, unless it has taken the other's place."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{os.getpid()}{path.suffix}.unfinished")
+    try:
+        yield unfinished
     finally:
         unfinished.unlink(missing_ok=True)
 

@@ -39,7 +39,7 @@ class Outcome:
     raised: Raised | None = None
     mistake: KnownMistake | None = None
     hidden: bool = False
-    digest: str = ""  # Of what was observed, so that two attempts can be told apart without showing either.
+    digest: str = ""  # Of what was observed, give or take rounding: it tells two attempts apart and shows neither.
     helpers: tuple[str, ...] = ()  # The failed answers that it calls. Right ones stood in, unless it is BLOCKED.
     should_raise: str = ""
     cases_passed: int = 0  # Counted only for a failure that earns partial credit.

@@ -29,7 +29,7 @@ def read_adjustments(file: SheetFile, directory: Directory, points: dict[str, fl
                 raise ValueError(f"there is no check {what!r}. Choose from {', '.join(reversed(subjects.values()))}")
             decision = Decision(student=directory.find(who), subject=subject, comment=comment)
             if how_much and subject in most:
-                decision.score = _score(how_much, subject, most[subject])
+                decision.score = read_score(how_much, subject, most[subject])
             elif how_much and subject == DUE:
                 decision.due = moment(how_much)
             elif how_much:
@@ -45,7 +45,7 @@ def read_adjustments(file: SheetFile, directory: Directory, points: dict[str, fl
     return decisions
 
 
-def _score(text: str, subject: str, most: float) -> float:
+def read_score(text: str, subject: str, most: float) -> float:
     if subject == LATE:
         text = "0" if plain(text) in WAIVERS else text.removesuffix("%").strip()
     if (score := number(text)) is None or not 0 <= score <= most:

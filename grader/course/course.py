@@ -3,18 +3,23 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
+from ..author.upgrade import open_assignment
 from ..core.archive import Upload, too_large
 from ..core.assignment import Assignment
 from ..core.files import digest
 from ..core.layout import BESIDE, HIDDEN_KEY
 from ..core.report import CheckResult
 from ..grading.credit import unearned
+from .belonging import assignment_of
 from .gradebook import Gradebook
 from .people import Person, everyone, read_roster
-from .records import REMOVED, Decision, Memory, Student, in_order
-from .standing import Case, Grade, final_grade, in_force, is_removed
+from .preview import Answer
+from .records import NOBODY, REMOVED, Attempt, Decision, Memory, Student, in_order
+from .rubric import rubric_of
+from .standing import Case, Grade, counted, final_grade, in_force, is_removed
 from .store import Store
 from .worker import engine_digest
 
@@ -22,7 +27,7 @@ ATTEMPTS_READ = 3  # The files that are read for a grade may add up to this many
 
 
 class Course:
-    def __init__(self, store: Store, out: Path, assignment: Assignment, memory: Memory, *, unconfined: bool) -> None:
+    def __init__(self, store: Store, out: Path, assignment: Assignment, memory: Memory) -> None:
         self.store, self.out, self.assignment, self.memory = store, out, assignment, memory
         self.key, self.hidden = assignment.keys()
         ranged = self.key.results.settings.checks if self.key.results else []
@@ -33,15 +38,29 @@ class Course:
         self.gradebook = Gradebook(memory.gradebook) if memory.gradebook else None
         self.groups = read_roster(memory.roster) if memory.roster else {}
         deciding = [content for name, content in assignment.files.items() if _decides_grades(name)]
-        self.fingerprint = digest(engine_digest(), str(unconfined), *deciding)
+        self.fingerprint = digest(engine_digest(), str(memory.unconfined), *deciding)
         self.faults: dict[str, str] = {}  # By student: why this run could not grade them.
         self.reload()
 
     def reload(self) -> None:
-        self.attempts = self.store.attempts()
-        self.decisions = in_force(self.store.decisions())
+        self.history: list[Decision] = []
+        self.take_new_decisions()
+        self.handed_in = self.store.attempts()
+        self.attempts = self.handed_in.copy()  # Those that count.
+        for key, attempts in self.handed_in.items():
+            self.attempts[key] = counted(attempts, self.decisions[key])
         self.everyone_stored = self.store.students()
         self.students = [s for s in self.everyone_stored if not is_removed(self.decisions[s.key], self.attempts[s.key])]
+
+    def take_new_decisions(self) -> list[Decision]:
+        """Return them. One that removes a student or chooses an attempt calls for `reload`."""
+        new = self.store.decisions(after=len(self.history))
+        if new or not self.history:
+            self.history += new
+            self.decisions = in_force(self.history)
+            self.rubric_decisions = self.decisions.pop(NOBODY, [])
+            self.rubric = rubric_of(self.rubric_decisions)
+        return new
 
     def people(self) -> list[Person]:
         """With those who are only in the gradebook, or only in a decision."""
@@ -61,11 +80,16 @@ class Course:
         """Of all that decides their automatic grade."""
         return digest(self.fingerprint, *(attempt.identity for attempt in in_order(self.attempts[student.key])))
 
-    def uploads(self, student: Student) -> Iterator[Upload]:
-        """Of every attempt, from the latest."""
+    def waiting(self) -> list[Student]:
+        """Those whose work, or whose assignment, has changed since they were graded."""
+        stored = self.store.fingerprints()
+        return [s for s in self.students if self.attempts[s.key] and stored.get(s.key) != self.stamp(s)]
+
+    def uploads(self, attempts: list[Attempt]) -> Iterator[Upload]:
+        """From the latest."""
         limit_mb = self.key.limits.file_mb
         room = ATTEMPTS_READ * limit_mb * 10**6
-        for place, attempt in reversed(list(enumerate(in_order(self.attempts[student.key])))):
+        for place, attempt in reversed(list(enumerate(in_order(attempts)))):
             for file in attempt.files:
                 if file.problem or file.size > room:
                     yield Upload(file.name, problem=file.problem or too_large(limit_mb), attempt=place)
@@ -76,9 +100,10 @@ class Course:
     def case(self, student: Student | None) -> Case:
         if not student:
             return Case()
-        case = Case(self.attempts[student.key], self.store.record(student.key), self.store.works(student.key))
+        key = student.key
+        case = Case(self.attempts[key], self.handed_in[key], self.store.record(key), self.store.works(key))
         if case.attempts and (not case.record or case.record.fingerprint != self.stamp(student)):
-            cause = self.faults.get(student.key, "the run was cut short")
+            cause = self.faults.get(student.key, "the run was cut short, or the assignment has changed since")
             case.fault = f"Not graded, through a fault on our side: {cause}."
             if case.record:
                 case.fault += " The score is the last one that it had."
@@ -89,7 +114,17 @@ class Course:
         return case
 
     def grade_of(self, case: Case, decisions: list[Decision]) -> Grade:
-        return final_grade(case, decisions, self.blanks, self.assignment.settings.late)
+        return final_grade(case, decisions, self.blanks, self.rubric, self.assignment.settings.late)
+
+    def answer(self, name: str) -> Answer:
+        """By the digest that a record has for it."""
+        return msgpack.decode(self.store.file(name), type=Answer)
+
+
+def open_course(store: Store, out: Path) -> Course:
+    """As the last run left it."""
+    memory = store.memory()
+    return Course(store, out, open_assignment(assignment_of(memory, out, None)), memory)
 
 
 def _decides_grades(name: str) -> bool:

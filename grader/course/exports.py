@@ -1,86 +1,112 @@
 """Writes every sheet, page and zip of a class from its store."""
 
-import io
+import filecmp
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from ..core.files import write_file
-from . import pages
+from ..core.errors import GradekitError
+from ..core.files import unfinished_beside, write_file
+from . import pages, summary
 from .course import Course
 from .feedback import as_notebook, short_comment
 from .gradebook import Mark
+from .history import told
+from .lines import Line, line_of
 from .lms import LAYOUTS
 from .lms.base import Feedback
 from .names import slugs
 from .people import Person
-from .records import REMOVED, TOTAL, in_order
+from .records import NOBODY, REMOVED, TOTAL, Decision, in_order
+from .rubric import in_words, items_of
 from .sheets import for_excel
-from .standing import Case, Grade
-from .summary import alarms, remarks
+from .standing import Case, Grade, fates
 
 LAST_COLUMNS = ["name", "late", "review", "unmarked", "comment"]
 
 
 class Exports:
-    def __init__(self, course: Course) -> None:
-        self.course, self.out = course, course.out
-        self.lines: list[pages.Line] = []
+    def __init__(self, course: Course, *, with_unmarked: bool) -> None:
+        self.course, self.out, self.with_unmarked = course, course.out, with_unmarked
+        self.lines: list[Line] = []
         self.marks: dict[int, Mark] = {}
-        self.unused = dict(course.memory.unclaimed)
+        self.unused: dict[str, str] = {}
         self.fates: dict[int, str] = {}  # Of the decisions that were not undone, by number.
         self.held_open: list[Path] = []
 
-    def write(self) -> tuple[list[str], list[str]]:
-        """Return the alarms, and what else the instructor should know."""
-        course, everyone = self.course, self.course.people()
-        people = [person for person in everyone if person.student or course.decisions_of(person)]
-        names = slugs([person.key for person in people])
-        with zipfile.ZipFile(home := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-            for person in people:
-                for name, content in self._write_person(person, names[person.key]).items():
-                    if name not in archive.NameToInfo:
-                        archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
-        self._write("feedback.zip", home.getvalue() if archive.NameToInfo else None)
-        self._write("grades.csv", for_excel(self._grade_rows()))
-        self._write("decisions.csv", for_excel(self._decision_rows()) if course.store.decisions() else None)
-        if course.gradebook and course.memory.gradebook:
-            suffix = Path(course.memory.gradebook.name).suffix or ".csv"
-            self._write(f"gradebook{suffix}", course.gradebook.filled(course.memory, self.marks, course.out_of))
-        warnings, notes = (
-            list(alarms(self.lines, course.points)),
-            list(remarks(course, everyone, self.lines, self.marks)),
-        )
-        pages.write_notebooks(self.out, self.lines)
-        pages.write_index(self.out, course.key.title, course.points, self.lines, self.unused, warnings, notes)
-        pages.remove_others(self.out, self.lines)
-        return warnings, notes
+    def write(self) -> pages.ClassReport:
+        course, people = self.course, self.course.people()
+        self._write_feedback(people)
+        report = summary.class_report(course, self.lines, self.unused, people)
+        report.notes += summary.moves(course, report.lines)
+        report.notes += summary.on_the_unmarked(report.lines, with_unmarked=self.with_unmarked)
+        report.notes += summary.remarks(course, people, report.lines, self.marks)
+        self._write("grades.csv", for_excel(self._grade_rows(report.lines)))
+        self._write("decisions.csv", for_excel(self._decision_rows()) if course.history else None)
+        if course.gradebook:
+            self._write(gradebook_name(course), course.gradebook.filled(course.memory, self.marks, course.out_of))
+        self._write("index.html", pages.index_page(report))
+        self._remove_other_pages()
+        course.memory.scores = {line.key: line.score for line in report.lines}
+        course.memory.decisions_written = 0 if self.held_open else len(course.history)
+        with course.store.transaction():
+            course.store.remember(course.memory)
+        return report
+
+    def refuse_if_held_open(self) -> None:
+        for path in self.held_open:
+            raise GradekitError(
+                f"{path} cannot be replaced. Is it open in Excel? All is saved: close it, and try again"
+            )
+
+    @contextmanager
+    def _unless_held_open(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except PermissionError:  # Windows refuses to replace a file that Excel has open.
+            self.held_open.append(path)
 
     def _write(self, name: str, content: bytes | None) -> None:
-        try:
+        with self._unless_held_open(path := self.out / name):
             if content is None:
-                (self.out / name).unlink(missing_ok=True)
+                path.unlink(missing_ok=True)
             else:
-                write_file(self.out / name, content)
-        except PermissionError:  # Windows refuses to replace a file that Excel has open.
-            self.held_open.append(self.out / name)
+                write_file(path, content)
+
+    def _write_feedback(self, people: list[Person]) -> None:
+        """Pasted pictures can make the zip larger than memory."""
+        names, path = slugs([person.key for person in people]), self.out / "feedback.zip"
+        with unfinished_beside(path) as unfinished:
+            with zipfile.ZipFile(unfinished, "w") as archive:
+                for person in people:
+                    for name, content in self._write_person(person, names[person.key]).items():
+                        if name not in archive.NameToInfo:
+                            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+            with self._unless_held_open(path):
+                if not archive.NameToInfo:
+                    path.unlink(missing_ok=True)
+                elif not (path.is_file() and filecmp.cmp(path, unfinished, shallow=False)):
+                    unfinished.replace(path)
+
+    def _remove_other_pages(self) -> None:
+        """A page that no longer stands must not be sent to anyone. Format 1 wrote those in notebooks/."""
+        kept = {self.out / "feedback" / f"{line.slug}.html" for line in self.lines if line.score is not None}
+        for page in {*self.out.glob("feedback/*.html"), *self.out.glob("notebooks/*.html")} - kept:
+            page.unlink()
 
     def _write_person(self, person: Person, slug: str) -> dict[str, bytes]:
         """Return their share of the feedback zip."""
         course, case = self.course, self.course.case(person.student)
         grade = course.grade_of(case, course.decisions_of(person))
-        latest = {decision.subject: decision for decision in grade.standing if decision.score is not None}
-        for decision in grade.standing:
-            is_replaced = decision.number < latest.get(decision.subject, decision).number
-            self.fates[decision.number] = "replaced" if is_replaced else "stands"
-        self.fates |= {decision.number: "lapsed" for decision in grade.lapsed}
-        self.lines.append(pages.line_of(person, slug, case, grade))
-        self.unused |= _unused_files(case)
+        self.fates |= fates(grade)
+        self.lines.append(line_of(person, slug, case, grade))
+        self.unused |= case.unused_files()
         if grade.score is None:
             return {}
         page = pages.feedback_page(course, person.name, case.record, grade)
         write_file(self.out / "feedback" / f"{slug}.html", page)
-        if grade.awaits_marks or (case.fault and TOTAL not in latest):
+        if (grade.awaits_marks and not self.with_unmarked) or (case.fault and TOTAL not in grade.rulings):
             return {}  # An old or unfinished score may be shown, but it does not go to the LMS.
         if person.member:
             self.marks[person.member.line] = Mark(grade.score, short_comment(grade, course.out_of))
@@ -100,42 +126,33 @@ class Exports:
         member = person.member if course.gradebook and course.gradebook.lms is layout else None
         return layout.feedback_files(Feedback(student, member, in_order(case.attempts), page, shared_page, notebook))
 
-    def _grade_rows(self) -> Iterator[list[str | float | None]]:
+    def _grade_rows(self, lines: list[Line]) -> Iterator[list[str | float | None]]:
         ids = [f"{check} (check)" if check in LAST_COLUMNS else check for check in self.course.points]
         yield ["student", "score", *ids, *LAST_COLUMNS]
-        for line in self.lines:
+        for line in lines:
             late = "" if line.late_percent is None else f"{line.late_percent:g}%"
-            scores: Sequence[float | None] = line.scores or [None for _ in ids]
+            scores = [None if line.score is None else score or 0.0 for score in line.scores]
             yield [line.key, line.score, *scores, line.name, late, " ".join(line.review), line.unmarked, line.comment]
 
     def _decision_rows(self) -> Iterator[list[str | float | None]]:
         yield ["number", "student", "check", "score", "comment", "who", "when", "state"]
-        kept = {decision.number for decisions in self.course.decisions.values() for decision in decisions}
-        for decision in self.course.store.decisions():
-            state = self.fates.get(decision.number, "stands" if decision.subject == REMOVED else "not in use")
+        course = self.course
+        kept = {d.number for decisions in (*course.decisions.values(), course.rubric_decisions) for d in decisions}
+        for decision in course.history:
+            is_general = decision.subject == REMOVED or decision.student == NOBODY
+            state = self.fates.get(decision.number, "stands" if is_general else "not in use")
             if decision.undoes or decision.number not in kept:
                 state = f"undoes {decision.undoes}" if decision.undoes else "undone"
             value = f"{decision.due:%Y-%m-%d %H:%M}" if decision.due else decision.score
-            when = f"{decision.when:%Y-%m-%d %H:%M:%S%z}"
-            yield [
-                decision.number,
-                decision.student,
-                decision.subject,
-                value,
-                decision.comment,
-                decision.who,
-                when,
-                state,
-            ]
+            made = [decision.who, f"{decision.when:%Y-%m-%d %H:%M:%S%z}"]
+            yield [decision.number, decision.student, decision.subject, value, self._comment_on(decision), *made, state]
+
+    def _comment_on(self, decision: Decision) -> str:
+        if decision.item:
+            return told(decision, self.course.rubric)
+        return " ".join(filter(None, [*map(in_words, items_of(decision, self.course.rubric)), decision.comment]))
 
 
-def _unused_files(case: Case) -> dict[str, str]:
-    """By their paths in the downloads."""
-    paths = {
-        f"{place}:{file.name}": file.path for place, one in enumerate(in_order(case.attempts)) for file in one.files
-    }
-    found = {}
-    for name, reason in case.record.unused.items() if case.record and not case.fault else ():
-        own = max((own for own in paths if f"{name}/".startswith(f"{own}/")), key=len, default="")
-        found[paths.get(own, "") + name.removeprefix(own)] = reason
-    return found
+def gradebook_name(course: Course) -> str:
+    given = course.memory.gradebook
+    return f"gradebook{Path(given.name if given else '').suffix or '.csv'}"

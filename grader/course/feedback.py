@@ -3,6 +3,8 @@
 import json
 import re
 
+from ..core.report import CheckResult
+from ..grading.evidence import Excerpt
 from .records import Record
 from .standing import Grade
 
@@ -13,8 +15,8 @@ def short_comment(grade: Grade, out_of: float) -> str:
     checks = {check.id for check in grade.checks}
     parts += [remark for subject, remark in grade.remarks.items() if subject not in checks]
     for check in grade.checks:
-        if check.score < check.max_score or check.id in grade.remarks:
-            said = [f"{check.id}: {check.score:g} of {check.max_score:g}.", check.hint, grade.remarks.get(check.id)]
+        if check.score < check.max_score or grade.said_of(check.id):
+            said = [f"{check.id}: {_score_of(check)} of {check.max_score:g}.", check.hint, grade.said_of(check.id)]
             parts += filter(None, said)
     return " ".join(parts)
 
@@ -27,12 +29,21 @@ def as_notebook(title: str, record: Record | None, grade: Grade, out_of: float) 
         opening += record.report.notes
     texts = [f"# {_escaped(title)}\n\n**{grade.score:g} / {out_of:g}**\n\n{_verbatim(chr(10).join(opening))}"]
     for check in grade.checks:
-        said = "\n".join(filter(None, [check.message, grade.remarks.get(check.id)]))
-        code = record.answers.get(check.id, "") if record and not check.has_full_marks else ""
-        heading = f"## {_escaped(check.id)}: {check.score:g} / {check.max_score:g}\n\n{_escaped(check.title)}"
+        said = "\n".join(filter(None, [check.message, grade.said_of(check.id)]))
+        code = "\n\n".join(map(_numbered, record.excerpts(check.id))) if record and not check.has_full_marks else ""
+        heading = f"## {_escaped(check.id)}: {_score_of(check)} / {check.max_score:g}\n\n{_escaped(check.title)}"
         texts.append("\n\n".join(filter(None, [heading, _verbatim(said), code and f"Your code:\n\n{_verbatim(code)}"])))
     cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
     return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}, indent=1).encode()
+
+
+def _score_of(check: CheckResult) -> str:
+    return "not marked yet, so 0" if check.status == "unmarked" else f"{check.score:g}"
+
+
+def _numbered(excerpt: Excerpt) -> str:
+    lines = enumerate(excerpt.text.split("\n"), excerpt.first_line)
+    return "\n".join([f"In {excerpt.place}:", *(f"{number:>4}  {line}" for number, line in lines)])
 
 
 def _escaped(text: str) -> str:

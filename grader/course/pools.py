@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.archive import Upload
 from ..core.errors import GradekitError
 from ..sandbox.fork import NoConfinement
-from .records import Record
+from .recording import Recorded
 from .worker import Setup, grade_student
 
 SPAWN = multiprocessing.get_context("spawn")
@@ -96,11 +96,11 @@ def cluster_pool(setup: Setup, address: str) -> Iterator[Pool]:
 
 def grade_all(
     jobs: Iterable[tuple[Ticket, list[Upload]]], open_pool: Callable[[], Any]
-) -> Iterator[tuple[Ticket, Record | str]]:
+) -> Iterator[tuple[Ticket, Recorded | str]]:
     """Yield each ticket with its record, or with the fault that kept it from one."""
     waiting = iter(jobs)
     suspects: list[tuple[Ticket, list[Upload]]] = []
-    running: dict[Future[Record], tuple[Ticket, list[Upload]]] = {}
+    running: dict[Future[Recorded], tuple[Ticket, list[Upload]]] = {}
     pool: Pool | None = None
     with ExitStack() as stack:
         while True:
@@ -129,11 +129,11 @@ def grade_all(
                 yield running.pop(future)[0], f"{type(error).__name__}: {error}" if error else future.result()
 
 
-def _submit(pool: Pool, uploads: list[Upload]) -> Future[Record]:
+def _submit(pool: Pool, uploads: list[Upload]) -> Future[Recorded]:
     try:
         return pool.executor.submit(grade_student, pool.setup, uploads)
     except BrokenProcessPool as error:
-        failed: Future[Record] = Future()
+        failed: Future[Recorded] = Future()
         failed.set_exception(error)
         return failed
     except Exception:

@@ -1,58 +1,118 @@
-"""A student's whole notebook as a page for the instructor, with nothing in it that can run."""
+"""A notebook's cells as they are to be shown: of known kinds and a bounded size, whatever the file was like."""
 
+import base64
+import mimetypes
 import re
-from functools import cache
-from typing import Any
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+from typing import Any, Literal
+from urllib.parse import unquote
 
-from ..notebook.cells import load_cells, text_of
+from msgspec import Struct
 
-LONGEST_TEXT, LONGEST_OUTPUT, LARGEST_IMAGE, LARGEST_NOTEBOOK = 100_000, 5_000, 500_000, 3_000_000
-MOST_OUTPUTS = 10
+from ..core.archive import Upload
+from ..notebook.cells import text_of
+
+LONGEST_TEXT, LONGEST_OUTPUT, LONGEST_HTML, MOST_TEXT = 100_000, 5_000, 50_000, 1_000_000
+MOST_PICTURE_BYTES = 30_000_000
+MOST_OUTPUTS = 12
 CUT = "\n[cut short]"
-
-Cells = list[dict[str, Any]]
-
-
-def trimmed_cells(content: bytes) -> Cells:
-    """Valid cells of a bounded size, whatever the notebook was like. Outputs keep only their text and images."""
-    cells: Cells = []
-    room = LARGEST_NOTEBOOK
-    for number, cell in enumerate(load_cells(content)):
-        source = _cut(text_of(cell.get("source", cell.get("input"))), LONGEST_TEXT)
-        kind = "code" if cell.get("cell_type", "code") == "code" else "markdown"
-        cells.append({"cell_type": kind, "id": f"cell-{number}", "metadata": {}, "source": source})
-        if kind == "code":
-            outputs = cell["outputs"][:MOST_OUTPUTS] if isinstance(cell.get("outputs"), list) and room > 0 else []
-            cells[-1] |= {"execution_count": None, "outputs": [_output(o) for o in outputs if isinstance(o, dict)]}
-        if (room := room - len(str(cells[-1]))) < -LARGEST_NOTEBOOK:
-            cells[-1]["source"] += CUT
-            break
-    return cells
+PICTURE_KINDS = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
+EMBEDDED_PICTURE = re.compile(r"data:image/(?:png|jpe?g|gif|webp|svg\+xml);base64,[A-Za-z0-9+/=]+")
+COLOURS = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
 
-def _output(output: dict[str, Any]) -> dict[str, Any]:
-    data = output["data"] if isinstance(output.get("data"), dict) else {}
-    image = text_of(data.get("image/png"))
-    if len(image) < LARGEST_IMAGE and re.fullmatch(r"[\w+/=\n]+", image):
-        return {"output_type": "display_data", "metadata": {}, "data": {"image/png": image}}
-    text = text_of(output.get("text") or data.get("text/plain") or output.get("evalue"))
-    return {"output_type": "stream", "name": "stdout", "text": _cut(text, LONGEST_OUTPUT)}
+class Output(Struct):
+    kind: Literal["text", "html", "markdown", "picture"]
+    content: str  # A picture is a data: address.
 
 
-def _cut(text: str, limit: int) -> str:
-    return text[:limit] + CUT * (len(text) > limit)
+class ShownCell(Struct):
+    is_code: bool
+    source: str
+    pictures: dict[str, str] = {}  # Their data: addresses, by the name that the source gives them.
+    outputs: list[Output] = []
 
 
-@cache
-def _exporter() -> Any:
-    from nbconvert import HTMLExporter
+class Answer(Struct):
+    """To a question that a person marks. With no cells it is blank."""
 
-    return HTMLExporter(template_name="basic", exclude_anchor_links=True, optimistic_validation=True)
+    cells: list[ShownCell] = []
+    figures: list[str] = []  # What its code drew when it was graded.
+    is_lost: bool = False  # The notebook has no cell for it, so it may be anywhere.
 
 
-def render(cells: Cells) -> str:
-    import nbformat
+class Previewer:
+    """All the cells that go through one share its room."""
 
-    metadata = {"language_info": {"name": "python"}}
-    notebook = nbformat.from_dict({"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": cells})
-    return str(_exporter().from_notebook_node(notebook)[0])
+    def __init__(self, files: Iterable[Upload] = ()) -> None:
+        """`files` were handed in beside the notebook, which may show them."""
+        self.files = {PurePosixPath(file.name).name: file.content for file in sorted(files, key=lambda f: f.attempt)}
+        self.text_room, self.picture_room = MOST_TEXT, MOST_PICTURE_BYTES
+
+    def cell(self, cell: dict[str, Any]) -> ShownCell:
+        source = text_of(cell.get("source", cell.get("input"))).rstrip()
+        if cell.get("cell_type", "code") != "code":
+            return self._markdown(source, cell.get("attachments"))
+        outputs = cell["outputs"] if isinstance(cell.get("outputs"), list) else []
+        shown = [self._output(output) for output in outputs[:MOST_OUTPUTS] if isinstance(output, dict)]
+        if len(outputs) > MOST_OUTPUTS:
+            shown.append(Output("text", f"[{len(outputs) - MOST_OUTPUTS} more outputs]"))
+        return ShownCell(True, self._cut(source, LONGEST_TEXT), outputs=[output for output in shown if output.content])
+
+    def _markdown(self, source: str, attachments: object) -> ShownCell:
+        pictures: dict[str, str] = {}
+
+        def set_aside(embedded: re.Match[str]) -> str:  # As Colab pastes them.
+            pictures[name := f"pasted-{len(pictures)}"] = self._kept(embedded[0])
+            return name
+
+        source = self._cut(EMBEDDED_PICTURE.sub(set_aside, source), LONGEST_TEXT)
+        named = unquote(source)
+        for name, content in self.files.items():
+            if (kind := mimetypes.guess_type(name)[0]) in PICTURE_KINDS and name in named:
+                pictures[name] = self._kept(data_address(kind, content))
+        for name, bundle in attachments.items() if isinstance(attachments, dict) else ():
+            if isinstance(bundle, dict) and name in named:
+                pictures[name] = self._kept(_picture_in(bundle))
+        return ShownCell(False, source, pictures)
+
+    def _output(self, output: dict[str, Any]) -> Output:
+        data = output["data"] if isinstance(output.get("data"), dict) else {}
+        if picture := self._kept(_picture_in(data)):
+            return Output("picture", picture)
+        if (html := text_of(data.get("text/html"))) and "<script" not in html:
+            return Output("html", self._cut(html, LONGEST_HTML))
+        if markdown := text_of(data.get("text/markdown") or data.get("text/latex")):
+            return Output("markdown", self._cut(markdown, LONGEST_OUTPUT))
+        error = f"{text_of(output.get('ename'))}: {text_of(output.get('evalue'))}" if "ename" in output else ""
+        text = text_of(output.get("text") or data.get("text/plain")) or error
+        # An address in memory would only make two answers that are the same look different.
+        text = re.sub(r" at 0x[0-9a-fA-F]+", "", self._cut(text, LONGEST_OUTPUT))
+        return Output("text", COLOURS.sub("", text).rstrip() or ("[an output that cannot be shown]" if data else ""))
+
+    def _cut(self, text: str, limit: int) -> str:
+        limit = min(limit, self.text_room)
+        self.text_room -= min(len(text), limit)
+        return text if len(text) <= limit else text[:limit] + CUT
+
+    def _kept(self, address: str) -> str:
+        """Empty if there is no room for it."""
+        if len(address) > self.picture_room:
+            return ""
+        self.picture_room -= len(address)
+        return address
+
+
+def data_address(kind: str, content: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _picture_in(bundle: dict[str, Any]) -> str:
+    for kind in (kind for kind in PICTURE_KINDS if kind in bundle):
+        text = text_of(bundle[kind])
+        is_bare = text.lstrip().startswith("<")  # An output holds SVG as it is.
+        address = data_address(kind, text.encode()) if is_bare else f"data:{kind};base64,{''.join(text.split())}"
+        if EMBEDDED_PICTURE.fullmatch(address):
+            return address
+    return ""

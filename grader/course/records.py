@@ -6,9 +6,12 @@ from typing import Any
 from msgspec import Struct
 
 from ..core.files import digest
-from ..core.report import Report
+from ..core.report import CheckResult, Report
+from ..grading.evidence import Evidence, Excerpt
 
-TOTAL, LATE, DUE, REVIEW, REMOVED = "total", "late", "due", "review", "(removed)"  # What else a decision can be about.
+# What a decision can be about, other than a check.
+TOTAL, LATE, DUE, REVIEW, REMOVED, ATTEMPT = "total", "late", "due", "review", "(removed)", "(attempt)"
+NOBODY = ""  # In place of a student: for a decision on a rubric, and for the record of the solution.
 
 
 class Student(Struct):
@@ -64,23 +67,50 @@ class Record(Struct, kw_only=True):
     work: Work | None = None
     graded_files: dict[str, list[int]] = {}  # For each, the attempts that hold it or a copy, by their place in order.
     unused: dict[str, str] = {}
-    answers: dict[str, str] = {}
-    figures: dict[str, list[bytes]] = {}  # PNG files, by question.
+    notebook_file: str = ""  # The digest of the one that was graded.
+    answers: dict[str, str] = {}  # The text of each function that is checked.
+    evidence: dict[str, Evidence] = {}  # By check.
+    written: dict[str, str] = {}  # By question that a person marks: the digest of its Answer, among the store's files.
     curves: dict[str, list[float | None]] = {}  # JSON stores NaN as null.
-    notebook: list[dict[str, Any]] | None = None  # Only of a submission that needs review.
+    notebook: list[dict[str, Any]] | None = None  # Format 1 kept no files, but this for a review.
+
+    def symptom(self, check: CheckResult) -> str:
+        """The same for those who failed it in the same way."""
+        evidence = self.evidence.get(check.id)
+        return evidence.symptom if evidence else digest(check.mistake or check.message)
+
+    def excerpts(self, check: str) -> list[Excerpt]:
+        if check in self.evidence:
+            return self.evidence[check].excerpts
+        return [Excerpt("the notebook", 1, self.answers[check])] if self.answers.get(check) else []  # Format 1.
 
 
-class Decision(Struct, kw_only=True):
+class RubricItem(Struct, frozen=True):
+    points: float  # Added to the automatic score.
+    text: str
+    number: int = 0  # That of the decision that made it.
+    is_deleted: bool = False
+
+
+class Decision(Struct, kw_only=True, omit_defaults=True):
     number: int = 0
     student: str
-    subject: str  # A check's id, or TOTAL, LATE, DUE, REVIEW or REMOVED.
+    subject: str  # A check's id, or TOTAL, LATE, DUE, REVIEW, REMOVED or ATTEMPT.
     score: float | None = None
     due: datetime | None = None
+    items: list[int] | None = None  # A mark: all the rubric items that apply now.
+    item: RubricItem | None = None  # What a rubric item is from now on.
+    attempt: str = ""  # The identity of the last attempt that counts.
     comment: str = ""
+    act: int = 0  # In the marking pages: the number of the first decision that was made along with it.
     undoes: int = 0  # If set, this only takes back the decision of that number.
     who: str = ""
     when: datetime | None = None
     about: str = ""  # The digest of the student's attempts at the time.
+
+    @property
+    def sets_score(self) -> bool:
+        return self.score is not None or self.items is not None
 
     @property
     def content(self) -> tuple[object, ...]:
@@ -107,7 +137,10 @@ class Memory(Struct, kw_only=True):
     layout: str = ""
     lms_title: str = ""
     unclaimed: dict[str, str] = {}  # Files of the downloads that belong to no student, with the reason.
-    scores: dict[str, float | None] = {}  # As the last finished run left them.
+    unconfined: bool = False  # How the last run graded.
+    scores: dict[str, float | None] = {}  # As the sheets and pages have them.
+    decisions_written: int = 0  # How many of them the sheets and pages know of.
+    revision: int = 0  # It grows whenever anything but the decisions has changed.
 
 
 def digest_of(attempts: list[Attempt]) -> str:

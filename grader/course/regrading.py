@@ -1,45 +1,50 @@
 """Grades each student whose work, or whose assignment, has changed."""
 
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
 
+from ..core.archive import Upload
 from ..core.files import zipped
+from ..core.layout import SOLUTION
 from ..core.report import printable
 from .course import Course
 from .migration import is_the_work_of
 from .pools import ClusterLost, cluster_pool, grade_all, local_pool
-from .records import Record, Student, digest_of
+from .recording import Recorded
+from .records import NOBODY, Student, digest_of
 from .worker import Setup, engine_digest
 
 SAVE_EVERY_SECONDS = 0.25  # Each save waits for the disk.
+THE_SOLUTION = Student(NOBODY, "the solution")
 
 
-def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, unconfined: bool) -> str:
+def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None) -> str:
     """Return what was done. `course.faults` has those who could not be graded."""
-    stored = course.store.fingerprints()
-    waiting = [s for s in course.students if course.attempts[s.key] and stored.get(s.key) != course.stamp(s)]
-    setup = Setup(course.fingerprint, engine_digest(), course.assignment.root, unconfined, private)
+    waiting = course.waiting()
+    setup = Setup(course.fingerprint, engine_digest(), course.assignment.root, course.memory.unconfined, private)
     open_pool = partial(local_pool, setup)
     if scheduler:
         open_pool = partial(
             cluster_pool, setup._replace(assignment=zipped(course.assignment.files), private=()), scheduler
         )
-    jobs = ((student, list(course.uploads(student))) for student in waiting)
+    jobs = chain(((s, list(course.uploads(course.attempts[s.key]))) for s in waiting), _solution_to_draw(course))
     graded, trouble = 0, ""
     progress = tqdm(total=len(waiting), unit="student", leave=False, mininterval=0.5, disable=None)
     with progress, closing(Saver(course)) as saver:
         try:
             for student, outcome in grade_all(jobs, open_pool):
-                if isinstance(outcome, Record):
+                if isinstance(outcome, Recorded):
                     saver.add(student, outcome)
-                    graded += 1
+                    graded += student is not THE_SOLUTION
                 else:
-                    course.faults[student.key] = printable(outcome)
-                progress.update()
+                    course.faults[student.name if student is THE_SOLUTION else student.key] = printable(outcome)
+                progress.update(student is not THE_SOLUTION)
         except ClusterLost as lost:
             trouble = f" Then {lost}: run this again for the rest."
     return (
@@ -47,14 +52,22 @@ def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, un
     )
 
 
+def _solution_to_draw(course: Course) -> Iterator[tuple[Student, list[Upload]]]:
+    """A marker holds each student's figures against the solution's."""
+    outline = course.key.outline
+    draws = outline and any(outline.cells[place].is_code for written in outline.written for place in written.cells)
+    if draws and course.store.fingerprints().get(NOBODY) != course.stamp(THE_SOLUTION):
+        yield THE_SOLUTION, [Upload("solution.ipynb", course.assignment.files[SOLUTION])]
+
+
 class Saver:
     def __init__(self, course: Course) -> None:
         self.course = course
-        self.unsaved: list[tuple[Student, Record]] = []
+        self.unsaved: list[tuple[Student, Recorded]] = []
         self.saved_at = 0.0
 
-    def add(self, student: Student, record: Record) -> None:
-        self.unsaved.append((student, record))
+    def add(self, student: Student, recorded: Recorded) -> None:
+        self.unsaved.append((student, recorded))
         if time.monotonic() > self.saved_at + SAVE_EVERY_SECONDS:
             self.close()
 
@@ -62,8 +75,10 @@ class Saver:
         """Save what has been added. More may follow."""
         course, store = self.course, self.course.store
         with store.transaction():
-            for student, record in self.unsaved:
+            for student, (record, files) in self.unsaved:
                 assert record.work
+                for content in files:
+                    store.add_file(content)
                 old, record.fingerprint = store.record(student.key), course.stamp(student)
                 if old and not old.work and is_the_work_of(old, record):
                     store.save_work(student.key, digest_of([]), record.work)

@@ -1,17 +1,16 @@
 """`grade class`: stores what is new, grades what changed, then writes every output from the store."""
 
-import getpass
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..author.upgrade import open_assignment
-from ..core.errors import GradekitError
+from ..core.errors import GradekitError, command_line
 from ..core.layout import locate
 from ..core.report import printable
 from .belonging import assignment_of, claim
 from .course import Course
-from .deciding import Decider
+from .deciding import Decider, login_name
 from .download import open_download, sort_download
 from .exports import Exports
 from .intake import Intake
@@ -42,6 +41,7 @@ class Options:
     by: str = ""
     scheduler: str | None = None
     unconfined: bool = False
+    with_unmarked: bool = False
 
 
 def grade_course(options: Options, say: Callable[[str], None]) -> bool:
@@ -53,24 +53,28 @@ def grade_course(options: Options, say: Callable[[str], None]) -> bool:
         with store.transaction():
             course = _open_course(store, options)
             notes = list(_take_in(course, options))
+            course.memory.revision += 1
             store.remember(course.memory)
         private = tuple(filter(None, [options.submissions, out]))
-        done = regrade(course, private, options.scheduler, options.unconfined)
-        exports = Exports(course)
-        alarms, remarks = exports.write()
-        course.memory.scores = {line.key: line.score for line in exports.lines}
-        with store.transaction():
-            store.remember(course.memory)
+        done = regrade(course, private, options.scheduler)
+        course.reload()  # Markers may have been at work meanwhile.
+        course.memory.revision += 1
+        exports = Exports(course, with_unmarked=options.with_unmarked)
+        report = exports.write()
     faults = [f"NOT GRADED {student}: {fault}" for student, fault in course.faults.items()]
-    for line in (*alarms, *notes, done, *remarks, *faults):
+    missing = [f"In the gradebook, but no submission: {line.name}" for line in report.missing]
+    for line in (*report.alarms, *notes, done, *report.notes, *missing, *faults):
         say(printable(line, 500))
-    queue = sum(bool(line.review) for line in exports.lines)
-    say(f"{queue} for review, {len(exports.unused)} files unused. Open {out / 'index.html'}")
-    for path in exports.held_open:
-        raise GradekitError(
-            f"{path} cannot be replaced. Is it open in Excel? All is saved: close it, and run this again"
-        )
-    return all(line.is_current for line in exports.lines)
+    queue = len(report.queue)
+    to_do = f"Finish with: {command_line('grade', 'review', out)}"
+    next_step = to_do if queue or any(line.unmarked for line in report.lines) else f"Open {out / 'index.html'}"
+    say(f"{queue} for review, {len(report.unused)} files unused. {next_step}")
+    exports.refuse_if_held_open()
+    return all(line.is_current for line in report.lines)
+
+
+def has_class(out: Path) -> bool:
+    return any((out / ".state").glob("class.*"))
 
 
 def _refuse_slips(options: Options) -> None:
@@ -79,7 +83,7 @@ def _refuse_slips(options: Options) -> None:
         raise GradekitError(f"there is no --layout {options.layout}. Choose from {', '.join(LAYOUTS)}")
     if options.submissions and not options.submissions.exists():
         raise GradekitError(f"{options.submissions}: no such file or folder")
-    if not any((options.out / ".state").glob("class.*")):
+    if not has_class(options.out):
         open_assignment(locate(options.assignment)).refuse_as_output(options.out)
         if not options.submissions:
             raise GradekitError(f"{options.out} holds no class yet. Name a download: grade class FILE --out DIR")
@@ -96,7 +100,8 @@ def _open_course(store: Store, options: Options) -> Course:
         memory.gradebook = _sheet_file(options.gradebook)
     if options.roster:
         memory.roster = _sheet_file(options.roster)
-    course = Course(store, options.out, assignment, memory, unconfined=options.unconfined)
+    memory.unconfined = options.unconfined
+    course = Course(store, options.out, assignment, memory)
     claim(memory, options.out, assignment.root, course.key, is_the_same=options.same_assignment)
     _choose_column(course, memory, options)
     return course
@@ -122,7 +127,7 @@ def _take_in(course: Course, options: Options) -> Iterator[str]:
         course.reload()
     elif not course.everyone_stored:
         raise GradekitError(f"{options.out} holds no class yet. Name a download: grade class FILE --out DIR")
-    decider = Decider(course, options.by or _user_name())
+    decider = Decider(course, options.by or login_name())
     for number in options.undo:
         yield from decider.undo(number)
     for name in options.remove:
@@ -156,10 +161,3 @@ def _add_download(course: Course, intake: Intake, path: Path, options: Options) 
 
 def _sheet_file(path: Path) -> SheetFile:
     return SheetFile(path.name, path.read_bytes())
-
-
-def _user_name() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "unknown"

@@ -29,7 +29,7 @@ class Store:
     def __init__(self, out: Path) -> None:
         self.path = out / ".state" / "class.sqlite"
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.db = sqlite3.connect(self.path, timeout=60, isolation_level=None)
+        self.db = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
         self.db.execute("PRAGMA synchronous = EXTRA")  # What is committed outlasts a power cut.
         if (found := self.format) > FORMAT:
             raise GradekitError(f"{self.path} has format {found}, and this gradekit reads {FORMAT}: upgrade gradekit")
@@ -57,6 +57,10 @@ class Store:
 
     def memory(self) -> Memory:
         return json.decode(self.db.execute("SELECT body FROM memory").fetchone()[0], type=Memory)
+
+    def revision(self) -> int:
+        (found,) = self.db.execute("SELECT json_extract(CAST(body AS TEXT), '$.revision') FROM memory").fetchone()
+        return int(found or 0)
 
     def remember(self, memory: Memory) -> None:
         self.db.execute("UPDATE memory SET body = ?", [json.encode(memory)])
@@ -109,12 +113,15 @@ class Store:
     def save_work(self, student: str, attempts: str, work: Work) -> None:
         self.db.execute("REPLACE INTO works VALUES (?, ?, ?)", [student, attempts, json.encode(work)])
 
-    def decisions(self) -> list[Decision]:
-        rows = self.db.execute("SELECT body FROM decisions ORDER BY number")
+    def decisions(self, after: int = 0) -> list[Decision]:
+        rows = self.db.execute("SELECT body FROM decisions WHERE number > ? ORDER BY number", [after])
         return [json.decode(body, type=Decision) for (body,) in rows]
 
+    def next_decision(self) -> int:
+        return int(self.db.execute("SELECT coalesce(max(number), 0) + 1 FROM decisions").fetchone()[0])
+
     def add_decision(self, decision: Decision) -> None:
-        decision.number = self.db.execute("SELECT coalesce(max(number), 0) + 1 FROM decisions").fetchone()[0]
+        decision.number = self.next_decision()
         self.db.execute("INSERT INTO decisions VALUES (?, ?)", [decision.number, json.encode(decision)])
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from .course import Course
 from .gradebook import Mark
+from .lines import Line
 from .lms.base import WORK
 from .names import squashed
-from .pages import Line
+from .pages import ClassReport
 from .people import Person
-from .records import DUE, LATE, REMOVED, REVIEW, TOTAL
+from .records import ATTEMPT, DUE, LATE, REMOVED, REVIEW, TOTAL
 
 FEWEST_FOR_AN_ALARM = 2
 
@@ -29,14 +30,37 @@ def alarms(lines: list[Line], points: dict[str, float]) -> Iterator[str]:
             yield f"Most of the class, {failures[check]} of {len(graded)}, fails `{check}`. Look at that check first."
 
 
-def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: dict[int, Mark]) -> Iterator[str]:
+def class_report(course: Course, lines: list[Line], unused: dict[str, str], people: list[Person]) -> ClassReport:
+    """`lines` has one for each of `people`."""
+    listed, missing = [], []
+    for person, line in zip(people, lines, strict=True):
+        if person.student or course.decisions_of(person):
+            listed.append(line)
+        is_excused = course.gradebook and person.member and course.gradebook.left_alone(course.memory, person.member)
+        if person.member and not person.student and line.score is None and not is_excused:
+            missing.append(line)
+    warnings = list(alarms(listed, course.points))
+    return ClassReport(course.key.title, course.points, listed, missing, course.memory.unclaimed | unused, warnings, [])
+
+
+def moves(course: Course, lines: list[Line]) -> Iterator[str]:
     for line in lines:
         before = course.memory.scores.get(line.key)
         if before is not None and line.score is not None and line.score != before:
             yield f"Moved: {line.key}, from {before:g} to {line.score:g}"
-    if waiting := sum(line.awaits_marks for line in lines):
-        yield f"{waiting} await marks by hand, and are left out of the gradebook and feedback.zip. Mark with --adjust."
-    subjects = {*course.points, TOTAL, LATE, DUE, REVIEW, REMOVED}
+
+
+def on_the_unmarked(lines: list[Line], *, with_unmarked: bool) -> Iterator[str]:
+    if not (waiting := sum(line.awaits_marks for line in lines)):
+        return
+    if with_unmarked:
+        yield f"{waiting} await marks by hand, and are in the gradebook and feedback.zip with 0 for those answers."
+    else:
+        yield f"{waiting} await marks by hand, and are left out of the gradebook and feedback.zip."
+
+
+def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: dict[int, Mark]) -> Iterator[str]:
+    subjects = {*course.points, TOTAL, LATE, DUE, REVIEW, REMOVED, ATTEMPT}
     for decision in (decision for decisions in course.decisions.values() for decision in decisions):
         if decision.subject not in subjects:
             yield f"Decision {decision.number} is kept, but the assignment has no check {decision.subject!r} now."
@@ -54,7 +78,7 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         yield "No submission matches a row of the gradebook. Is it this class's, with its columns of ids and names?"
     if course.gradebook:
         yield from course.gradebook.remarks(course.memory, marks, course.out_of)
-        yield from filter(None, (_on_row(course, person, marks) for person in everyone))
+        yield from filter(None, (_on_row(person) for person in everyone))
     elif any(student.layout == "moodle" for student in course.students):
         yield "If students worked in teams, give Moodle's worksheet with --gradebook before you upload feedback.zip."
 
@@ -73,12 +97,10 @@ def _on_lateness(course: Course, lines: list[Line]) -> Iterator[str]:
         yield "Late penalties are taken off already. If the Canvas course has a late policy, it will deduct again."
 
 
-def _on_row(course: Course, person: Person, marks: dict[int, Mark]) -> str:
+def _on_row(person: Person) -> str:
     student, member = person.student, person.member
     if student and not member:
         return f"Submitted, but not in the gradebook: {person.key}"
-    if member and not student and member.line not in marks:
-        return f"In the gradebook, but no submission: {member.name}"
     is_canvas = student and student.layout == "canvas" and not person.is_in_group
     if student and member and is_canvas and not person.other_keys and squashed(member.name) != student.name:
         return f"{student.key} went to {member.name} alone. If it is a group's, name its members with --roster."

@@ -72,7 +72,7 @@ class CellDiagnosis:
         failed = [pair for pair in ([] if test.id in self.marking.stood_in else public) if not pair[1].outcome.passed]
         case, verdict = (failed or [pair for pair in counted if not pair[1].outcome.passed])[0]
         yield explain(case, verdict, self.notebook.locate)
-        yield from list(filter(None, map(self._trouble_with, self._upstream(test))))[-2:]
+        yield from list(filter(None, map(self._trouble_with, self.upstream(test))))[-2:]
         for cell in (cell for place in test.depends_on for cell in self.runner.alignment.answer_at(place)):
             if error := self.notebook.errors.get(cell.number):
                 yield f"SyntaxError: {printable(error.msg, 100)}{self.notebook.line(cell.number, error.lineno or 1)}"
@@ -96,7 +96,8 @@ class CellDiagnosis:
             (statement.cell for statement in self.runner.work.written_elsewhere(self.outline.cells[own].names)), 0
         )
 
-    def _upstream(self, test: Test) -> list[Statement]:
+    def upstream(self, test: Test) -> list[Statement]:
+        """The student's statements that the test seems to need."""
         cells = {cell.number for place in test.depends_on for cell in self.runner.alignment.answer_at(place)}
         answers = {statement for statement in self.notebook.statements if statement.cell in cells}
         errors = [verdict.outcome.raised for trying, verdict in self.shown.verdicts.items() if trying.test == test.id]
@@ -141,7 +142,7 @@ class CellDiagnosis:
             yield f"{test.id} gained from a right `{name}`, though an assertion that failed is about `{name}` itself."
         if self.marking.passes(test):
             return
-        upstream = self._upstream(test)
+        upstream = self.upstream(test)
         errors = [verdict.outcome.raised for verdict in self.marking.verdicts(test)]
         errors += [run.observed[statement].raised for statement in upstream if statement in run.observed]
         yield from (f"{test.id} fails on {OBSTACLES[error.obstacle]}." for error in errors if error and error.obstacle)

@@ -45,7 +45,7 @@ class CellRunner:
     def __init__(self, stage: Stage, notebook: Notebook, modules: Files, *, judges_whole: bool = True) -> None:
         """With `judges_whole`, a case whose values cannot leave the child is run again, and judged there."""
         self.judges_whole = judges_whole
-        self.stage, self.notebook, self.files = stage, notebook, modules | stage.files
+        self.stage, self.notebook, self.modules = stage, notebook, modules
         self.work = OwnWork(stage, notebook)
         self.alignment = self.work.alignment
         self._spent = 0.0
@@ -88,7 +88,8 @@ class CellRunner:
         has_hidden_cases = any(case.hidden for some in cases.values() for case in some)
         hidden_files = stage.hidden.files if stage.hidden and has_hidden_cases else {}
         sealed = sealed or bool(hidden_files)
-        session = Session(stage.sandbox, stage.key.limits, self.files | hidden_files, stage.seconds_for_a_child)
+        files = self.modules | stage.files | hidden_files
+        session = Session(stage.sandbox, stage.key.limits, files, stage.seconds_for_a_child)
         item: Item | None = None
         try:
             with session:

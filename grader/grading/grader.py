@@ -1,6 +1,7 @@
 """Grades one submission after another."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from ..core.key import HiddenKey, PublicKey
 from ..core.layout import BESIDE
@@ -21,6 +22,14 @@ from .stage import Stage
 from .submission import Submission, shown
 
 
+class Examination(NamedTuple):
+    """A report, with the runs that it rests on."""
+
+    report: Report
+    marking: Marking | None
+    cell_marking: CellMarking | None
+
+
 class Grader:
     """Without the hidden key, it gives the verdict of the self-check."""
 
@@ -38,20 +47,24 @@ class Grader:
         sandbox.require(key.lesson.imports)
 
     def grade(self, submission: Submission, *, results_count_alone: bool = True) -> Report:
+        return self.examine(submission, results_count_alone=results_count_alone).report
+
+    def examine(self, submission: Submission, *, results_count_alone: bool) -> Examination:
         """Of several notebooks, the best counts, and stays chosen in `submission`."""
-        reports = [self._grade_chosen(submission, results_count_alone)]
+        tried = [self._examine_chosen(submission, results_count_alone)]
         for rival in submission.rivals[1:]:
             submission.choose(rival)
-            reports.append(self._grade_chosen(submission, results_count_alone))
-        best = max(reports, key=lambda report: report.score)
-        if len(reports) > 1:
-            submission.choose(winner := submission.rivals[reports.index(best)])
+            tried.append(self._examine_chosen(submission, results_count_alone))
+        best = max(tried, key=lambda examination: examination.report.score)
+        if len(tried) > 1:
+            submission.choose(winner := submission.rivals[tried.index(best)])
             names = ", ".join(map(shown, submission.rivals))
-            best.notes.insert(0, f"Several notebooks hold answers ({names}). The best, {shown(winner)}, was graded.")
-            best.review.insert(0, best.notes[0])
+            note = f"Several notebooks hold answers ({names}). The best, {shown(winner)}, was graded."
+            best.report.notes.insert(0, note)
+            best.report.review.insert(0, note)
         return best
 
-    def _grade_chosen(self, submission: Submission, results_count_alone: bool) -> Report:
+    def _examine_chosen(self, submission: Submission, results_count_alone: bool) -> Examination:
         confined = self.setting.sandbox.confined
         report = Report(assignment=self.key.title, score=0.0, max_score=0.0, checks=[], confined=confined)
         report.notes += submission.notes
@@ -59,12 +72,13 @@ class Grader:
         if not confined:
             report.notes.append("Graded unconfined: the notebook's code had the run of this machine.")
         scored = self.results.score(submission) if self.results else None
-        marking = None
+        marking = cell_marking = None
         if submission.notebook and (self.questions or self.results):
             marking = Marking(Runner(self.setting, submission.notebook, submission.modules), self.questions)
             marking.mark(also=self._unseen_replay() if scored and scored.earns else None)
             self._report_answers(marking, report)
-        if runner := self.cell_runner(submission):
+        if self.stage and submission.notebook:
+            runner = CellRunner(self.stage, submission.notebook, submission.modules)
             failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
             cell_marking = CellMarking(runner, {question.answer.short_name: question.id for question in failed})
             CellDiagnosis(cell_marking).report_to(report)
@@ -78,12 +92,7 @@ class Grader:
             report.notes += notes_on(marking.runner)
         report.score = round(sum(check.score for check in report.checks), 6)
         report.max_score = round(sum(check.max_score for check in report.checks), 6)
-        return report
-
-    def cell_runner(self, submission: Submission) -> CellRunner | None:
-        """If there are questions in the notebook itself."""
-        notebook = submission.notebook
-        return CellRunner(self.stage, notebook, submission.modules) if self.stage and notebook else None
+        return Examination(report, marking, cell_marking)
 
     def _unseen_replay(self) -> Replay | None:
         """For a right notebook this is the only replay that is needed, and it can share a child with the checks."""

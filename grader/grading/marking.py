@@ -123,11 +123,15 @@ class Marking:
     def _stops(self, answer: Target) -> bool:
         return any(q.answer == answer and q.id in self.outcomes and self.outcomes[q.id].stopped for q in self.questions)
 
+    def names_behind(self, question: CallQuestion) -> set[str]:
+        """The functions, methods and variables that trying it seems to reach."""
+        return self._everything.mentioned_from([question.check.probe, question.answer.short_name])
+
     def _called(self, question: CallQuestion, answers: list[Target]) -> list[Target]:
         """Those of the answers that this question seems to call."""
         if not answers:
             return []
-        mentioned = self._everything.mentioned_from([question.check.probe, question.answer.short_name])
+        mentioned = self.names_behind(question)
         called = [answer.short_name for answer in answers if answer.short_name in mentioned]
         if called and self.runner.setting.hidden:  # What stands in for those may call others.
             mentioned |= self._with_solution.mentioned_from(called)

@@ -7,9 +7,11 @@ from functools import cached_property
 
 from ..core.files import Files, digest
 from ..core.key import HiddenKey, PublicKey
+from ..core.likeness import likeness_of
 from ..core.observation import Observation
 from ..core.outcome import RIGHT, Cause, Outcome
 from ..core.target import Target
+from ..core.values import unpack_for_judging
 from ..notebook.dependencies import mentions
 from ..notebook.lesson import Lesson
 from ..notebook.notebook import Notebook
@@ -192,6 +194,14 @@ def _judged(question: Question, observations: list[Observation], is_sealed: bool
         outcome = GARBLED
     if outcome.passed:
         return outcome
-    seen = (f"{one.raised.kind} {one.raised.text}" if one.raised else bytes(one.value) for one in observations)
-    outcome = replace(outcome, hidden=hidden, digest=digest(*seen))
+    outcome = replace(outcome, hidden=hidden, digest=digest(*map(_likeness_of, observations)))
     return outcome.sealed() if is_sealed else outcome
+
+
+def _likeness_of(observation: Observation) -> str | bytes:
+    if raised := observation.raised:
+        return f"{raised.kind} {raised.text}"
+    try:
+        return likeness_of(unpack_for_judging(observation.value))
+    except UNREADABLE:
+        return bytes(observation.value)

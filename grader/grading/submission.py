@@ -114,6 +114,7 @@ class Submission:
                         self._reasons[file] = str(problem)
                         damaged.append(file)
         if self._cells:
+            self._reasons = {file: why for file, why in self._reasons.items() if file.name.lower().endswith(".ipynb")}
             self._find_rivals([file for file in damaged if file.name.endswith(".ipynb")])
         elif damaged:
             file = max(damaged, key=lambda file: (file.name.endswith(".ipynb"), file.attempt))

@@ -1,9 +1,11 @@
-"""What a person needs to mark an answer: its text, and the figures that its code draws."""
+"""What a person needs to mark an answer: its cells, and the figures that its code draws."""
 
 from contextlib import suppress
 
 from ..core.outline import Role, Written
 from ..core.values import unpack_for_judging
+from ..notebook.alignment import Alignment
+from ..notebook.cells import Cell
 from ..questions.question import UNREADABLE
 from ..sandbox.figures import MOST_FIGURES
 from .cell_plan import Ending, Variation
@@ -13,19 +15,26 @@ PNG = b"\x89PNG\r\n\x1a\n"
 LARGEST_FIGURE = 500_000
 
 
-def answer_texts(runner: CellRunner) -> dict[str, str]:
-    """By question, those with tests too. An nbgrader task is answered in the cells that are added below it."""
-    outline, alignment, texts = runner.stage.outline, runner.alignment, {}
-    for question in outline.questions:
-        places = question.cells if isinstance(question, Written) else question.depends_on[-1:]
-        cells = [
-            cell
-            for place in places
-            for cell in alignment.answer_at(place)
-            if outline.cells[place].role is Role.ANSWER or cell is not alignment.counterparts.get(place)
-        ]
-        texts[question.id] = "\n\n".join(cell.source for cell in cells)
-    return texts
+def answer_cells(alignment: Alignment, question: Written) -> list[Cell]:
+    """What the student wrote there. Some write in the question's own cell, or between it and the answer's."""
+    first = question.cells[0]
+    follows_prompt = first > 0 and alignment.outline[first - 1].role is Role.PROVIDED
+    places = (
+        [first - 1, *question.cells] if follows_prompt and _is_answered_in_a_cell(alignment, first) else question.cells
+    )
+    cells = []
+    for place in places:
+        handed_out = alignment.outline[place].text.split()
+        for cell in alignment.answer_at(place):
+            is_changed = cell is not alignment.counterparts.get(place) or cell.source.split() != handed_out
+            if is_changed and cell.source.strip():
+                cells.append(cell)
+    return cells
+
+
+def _is_answered_in_a_cell(alignment: Alignment, place: int) -> bool:
+    """An nbgrader task has none. It is answered in the cells that are added below it."""
+    return alignment.outline[place].role is Role.ANSWER
 
 
 def figures_drawn(runner: CellRunner) -> dict[str, list[bytes]]:

@@ -64,8 +64,10 @@ def _what_it_is(text: str, error: json.JSONDecodeError) -> str:
         return "it is a web page (HTML). Download the .ipynb file itself"
     if start.startswith("%PDF"):
         return "it is a PDF. Download the .ipynb file itself"
+    if "\0" in start:
+        return "it is a picture, or some other file that is not text. Hand in the .ipynb file"
     if "\n<<<<<<< " in text:
         return "its JSON is damaged by an unresolved merge conflict"
     if start.startswith("{"):
         return f"its JSON is truncated or damaged, at line {error.lineno}"
-    return "it is not JSON, as a notebook is. Hand in the .ipynb file, not a script or an export"
+    return "it is a script, an export or some other text. Hand in the .ipynb file"

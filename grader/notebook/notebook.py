@@ -89,19 +89,25 @@ class Notebook:
         return f"\nIn cell {cell}, line {number}: {printable(lines[number - 1].strip(), 160)}"
 
     def locate(self, raised: Raised) -> str:
-        """The student's own innermost line. Its text comes from the notebook, not from the child."""
-        return next(filter(None, map(self._line_of, reversed(raised.frames))), "")
+        """The line's text comes from the notebook, not from the child."""
+        place = self.place_of(raised)
+        return self.line(*place) if place else ""
 
-    def _line_of(self, frame: Frame) -> str:
+    def place_of(self, raised: Raised) -> tuple[int, int] | None:
+        """The cell and the line of the student's own innermost frame."""
+        places = filter(None, map(self._place_of, reversed(raised.frames)))
+        return next((place for place in places if self.line(*place)), None)
+
+    def _place_of(self, frame: Frame) -> tuple[int, int] | None:
         if frame.file in self.by_filename:
-            return self.line(self.by_filename[frame.file].number, frame.line)
+            return self.by_filename[frame.file].number, frame.line
         if frame.file in ("<string>", "<timed exec>"):  # A magic compiled it.
             for statement in reversed(self.statements):
                 for target, node in statement.defines.items() if statement.inner else ():
                     if target.short_name == frame.function:
                         first = min(part.lineno for part in (node, *node.decorator_list))
-                        return self.line(statement.cell, first + frame.line - frame.function_line)
-        return ""
+                        return statement.cell, first + frame.line - frame.function_line
+        return None
 
     def cells_that_seem_to_define(self, name: str) -> list[Cell]:
         """By their text alone, so it finds what was never run."""

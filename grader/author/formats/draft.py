@@ -65,6 +65,7 @@ class Draft:
     cells: list[DraftCell] = field(default_factory=list)
     tests: list[DraftTest] = field(default_factory=list)
     written: list[Written] = field(default_factory=list)
+    unshown: dict[str, list[int]] = field(default_factory=dict)  # By question: its solution's cells that `cells` lacks.
     files: list[str] = field(default_factory=list)  # Those that it says students get.
     hidden_files: list[str] = field(default_factory=list)  # Those that it says they do not.
     for_the_instructor: list[str] = field(default_factory=list)  # Code for the solution notebook alone.

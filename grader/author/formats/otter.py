@@ -24,6 +24,7 @@ class Question:
     settings: dict[str, Any]
     answers: list[int] = field(default_factory=list)
     tests: list[NotebookNode] = field(default_factory=list)
+    unshown: list[int] = field(default_factory=list)
 
 
 def recognises(cells: list[NotebookNode]) -> bool:
@@ -71,6 +72,8 @@ class Reader:
             self._add_code(number, cell)
         elif self.block != "SOLUTION":
             self._add_text(number, cell)
+        elif self.question:
+            self.question.unshown.append(number)
 
     def _cross(self, number: int, side: str, block: str, settings: dict[str, Any]) -> None:
         if not block:
@@ -135,6 +138,7 @@ class Reader:
             places = question.answers or [self.draft.add(DraftCell(number, "markdown", Role.ANSWER, PROMPT, PROMPT))]
             # Where there are tests too, Otter gives them the question's points.
             own_name, worth = (f"{name}-by-hand", 0) if question.tests else (name, 1 if points is None else points)
+            self.draft.unshown[own_name] = question.unshown
             self.draft.written.append(
                 Written(id=own_name, title="Marked by hand", points=as_points(worth), cells=places)
             )

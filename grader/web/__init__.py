@@ -1,0 +1,1 @@
+"""`grade review`: the pages in which a class is marked and finished."""
