@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from classroom import Classroom
 from kit import run
@@ -57,3 +58,29 @@ def own_cache(tmp_path_factory):
 @pytest.fixture
 def room(cube, tmp_path):
     return Classroom(tmp_path, cube)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each has cookies of its own. The test fails if a script raises or alerts, or anything else is loaded."""
+    contexts, trouble = [], []
+
+    def make():
+        contexts.append(browser.new_context())
+        page = contexts[-1].new_page()
+        page.set_default_timeout(60_000)
+        page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda sent: sent.resource_type in ("document", "fetch") or trouble.append(sent.url))
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert trouble == []

@@ -49,7 +49,7 @@ def test_every_command_works(home, tmp_path):
     ):
         run(*command.split(), command=[home / "venv/bin/grade"], cwd=tmp_path)
     assert "bo,41," in (tmp_path / "out/grades.csv").read_text()
-    assert "TDAgent" in (tmp_path / "out/notebooks/bo.html").read_text()
+    assert "def get_gradient" in (tmp_path / "out/feedback/bo.html").read_text()
 
 
 def test_the_experiment_runs(home, bundle):

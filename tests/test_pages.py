@@ -1,11 +1,9 @@
 """The class's pages, in headless Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
-from kit import NO_MASK, RESULTS, SGD_STEP, as_bytes, cells, code, notebook, run, write
+from grader.course.figures import percent
+from kit import NO_MASK, RESULTS, SGD_STEP, as_bytes, cells, in_get_value, notebook, run, write
 
 ATTACK = "<img src=x onerror=alert(1)><script>alert(2)</script><meta http-equiv=refresh content='0;url=about:blank'>"
 NAME = "<img src=x onerror=alert(3)>"
@@ -14,11 +12,7 @@ NAME = "<img src=x onerror=alert(3)>"
 @pytest.fixture(scope="module")
 def out(tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
-    hostile = [
-        {"cell_type": "markdown", "source": f'# Heading "\n</iframe>{ATTACK}'},
-        code("1") | {"outputs": [{"data": {"text/html": ATTACK, "text/plain": ATTACK}}]},
-        *cells(NO_MASK, (SGD_STEP, f"raise ValueError({ATTACK!r})")),
-    ]
+    hostile = cells(NO_MASK, (SGD_STEP, f"raise ValueError({ATTACK!r})"))
     works = {"ann": notebook(), "bo": notebook(NO_MASK), NAME: as_bytes(hostile)}
     files = {
         f"{name}/{file}": content
@@ -29,21 +23,11 @@ def out(tmp_path_factory):
     return folder / "out"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or shutil.which("google-chrome"))
-
-
 @pytest.fixture
-def page(browser, out):
-    page, trouble = browser.new_page(), []
-    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("requestfinished", lambda request: request.url.endswith(".html") or trouble.append(request.url))
+def page(new_page, out):
+    page = new_page()
     page.goto((out / "index.html").as_uri())
-    yield page
-    assert trouble == []
+    return page
 
 
 def test_the_report_sums_up_and_sorts(page):
@@ -51,7 +35,7 @@ def test_the_report_sums_up_and_sorts(page):
     assert "33%" in page.inner_text("#pass-rates")
     for order in ([NAME, "bo", "ann"], ["ann", "bo", NAME]):
         page.get_by_role("button", name="score").click()
-        assert page.locator("tbody td:first-child").all_inner_texts() == order
+        assert page.locator("tbody a").all_inner_texts() == order
 
 
 def test_feedback_has_the_hint_the_code_and_the_curve_and_no_solution(page):
@@ -66,10 +50,6 @@ def test_student_text_stays_text(page):
     page.click("tbody a >> nth=0")
     assert page.inner_text("h1") == NAME
     assert "<script>alert(2)</script>" in page.inner_text("body")
-    page.go_back()
-    page.click("text=Open the notebook >> nth=0")
-    page.wait_for_timeout(300)
-    assert "class TDAgent" in page.frame_locator("iframe").locator("body").inner_text()
 
 
 def test_pages_fit_a_phone(page, out):
@@ -77,3 +57,44 @@ def test_pages_fit_a_phone(page, out):
     for path in out.rglob("*.html"):
         page.goto(path.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 360, path
+
+
+def test_printed_code_wraps_and_the_dark_theme_is_dark(page):
+    page.click("tbody >> text=bo")
+    page.emulate_media(color_scheme="dark")
+    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(20, 24, 29)"
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 400, "height": 700})
+    assert page.evaluate("[...document.querySelectorAll('.code div')].every(l => l.scrollWidth <= l.clientWidth)")
+
+
+def test_full_marks_have_a_bar_of_their_own_and_only_all_is_100_percent(page):
+    assert page.locator(".histogram > div").last.inner_text().split() == ["1", "100"]
+    assert [percent(part, 300) for part in (0, 1, 299, 300)] == [0, 1, 99, 100]
+
+
+def test_your_code_is_what_was_graded_with_its_helpers_and_lines(tmp_path, new_page):
+    right = next(cell["source"] for cell in cells() if "def get_value(" in cell["source"])
+    works = {
+        "helper.ipynb": notebook(
+            in_get_value("v = mine(v)"), first=["def mine(v):\n    return v.nothing", "spare = 1"]
+        ),
+        "rebound.ipynb": notebook(("\n    return v", "\n    return v\nget_value = lambda *given: 7")),
+        "overwritten.ipynb": notebook(in_get_value("v = v + 1"), last=[right, "def get_value(s, w):\n    return 2"]),
+        "stray/a.ipynb": notebook(),
+        "stray/plot.png": b"\x89PNG\r\n\x1a\n\0\0",
+    }
+    files = {name if "/" in name else name.replace(".", "/a."): content for name, content in works.items()}
+    run("class", write(tmp_path / "in", files), "--out", tmp_path / "out")
+    page = new_page()
+
+    def shown(student):
+        page.goto((tmp_path / f"out/feedback/{student}.html").as_uri())
+        return page.locator("section").first.inner_text()
+
+    assert "def mine(v):" in shown("helper") and "spare" not in shown("helper")
+    assert page.locator(".failing").first.get_attribute("data-line") == "2"
+    assert page.locator("section code").first.inner_text() == "get_value"
+    assert "lambda *given: 7" in shown("rebound")
+    assert shown("overwritten").count("def get_value(") == 2 and "return 2" in shown("overwritten")
+    assert 'plot.png <span class="quiet">(neither a notebook' in (tmp_path / "out/index.html").read_text()

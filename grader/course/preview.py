@@ -39,6 +39,7 @@ class Answer(Struct):
 
     cells: list[ShownCell] = []
     figures: list[str] = []  # What its code drew when it was graded.
+    trouble: str = ""  # What went wrong in that run.
     is_lost: bool = False  # The notebook has no cell for it, so it may be anywhere.
 
 

@@ -16,7 +16,7 @@ from ..grading.cell_runner import CellRunner
 from ..grading.evidence import MOST_CODE, Evidence
 from ..grading.grader import Examination, Grader
 from ..grading.submission import Submission
-from ..grading.written import answer_cells, figures_drawn
+from ..grading.written import Drawing, answer_cells, drawings
 from ..notebook.cells import load_cells
 from ..questions.ranges import mean_figure
 from .preview import Answer, Previewer, data_address
@@ -71,13 +71,17 @@ def _written(runner: CellRunner, submission: Submission) -> Iterator[tuple[str, 
     questions: list[Written] = runner.stage.outline.written
     if not questions or not submission.notebook_file:
         return
-    saved, figures = load_cells(submission.notebook_file.content), figures_drawn(runner)
+    saved, drawn = load_cells(submission.notebook_file.content), drawings(runner)
     for question in questions:
         previewer = Previewer(submission.files)
         answer = Answer([previewer.cell(saved[cell.number - 1]) for cell in answer_cells(runner.alignment, question)])
-        answer.figures = [data_address("image/png", figure) for figure in figures.get(question.id, [])]
+        drawing = drawn.get(question.id, Drawing())
+        answer.figures = [data_address("image/png", figure) for figure in drawing.figures]
+        answer.trouble = drawing.trouble if answer.cells else ""
         answer.is_lost = not answer.cells and any(p not in runner.alignment.counterparts for p in question.cells)
-        for cell in answer.cells if answer.figures else []:  # What it draws here is surely its own.
+        for cell in (
+            answer.cells if answer.figures and not answer.trouble else []
+        ):  # What it draws here is surely its own.
             cell.outputs = [output for output in cell.outputs if output.kind != "picture"]
         yield question.id, answer
 

@@ -1,15 +1,19 @@
 """What a person needs to mark an answer: its cells, and the figures that its code draws."""
 
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from ..core.outline import Role, Written
+from ..core.report import printable
 from ..core.values import unpack_for_judging
 from ..notebook.alignment import Alignment
 from ..notebook.cells import Cell
 from ..questions.question import UNREADABLE
 from ..sandbox.figures import MOST_FIGURES
 from .cell_plan import Ending, Variation
-from .cell_runner import CellRunner
+from .cell_runner import CellRunner, Run
+from .runner import GIVEN_UP
+from .words import left_out, raised_by_a_statement
 
 PNG = b"\x89PNG\r\n\x1a\n"
 LARGEST_FIGURE = 500_000
@@ -37,8 +41,16 @@ def _is_answered_in_a_cell(alignment: Alignment, place: int) -> bool:
     return alignment.outline[place].role is Role.ANSWER
 
 
-def figures_drawn(runner: CellRunner) -> dict[str, list[bytes]]:
-    """From a child that has seen nothing hidden, since the student is shown them too."""
+@dataclass
+class Drawing:
+    """What came of running an answer's code."""
+
+    figures: list[bytes] = field(default_factory=list)
+    trouble: str = ""
+
+
+def drawings(runner: CellRunner) -> dict[str, Drawing]:
+    """By question. They come from a child that has seen nothing hidden, since the student is shown them too."""
     outline, alignment = runner.stage.outline, runner.alignment
     drawing = {
         place: written.id
@@ -49,11 +61,24 @@ def figures_drawn(runner: CellRunner) -> dict[str, list[bytes]]:
     if not drawing:
         return {}
     run = runner.run({test.id: test.cases for test in outline.tests}, Variation(max(drawing), keep_figures=drawing))
-    found: dict[str, list[bytes]] = {}
+    found = {name: Drawing() for name in drawing.values()}
     for place, name in drawing.items():
+        found[name].trouble = found[name].trouble or _trouble_at(place, run, runner)
         with suppress(*UNREADABLE):
             pictures = unpack_for_judging(run.observed[Ending(place)].value)[:MOST_FIGURES]
-            found.setdefault(name, []).extend(
-                p for p in pictures if bytes.startswith(p, PNG) and len(p) < LARGEST_FIGURE
-            )
+            found[name].figures += [p for p in pictures if bytes.startswith(p, PNG) and len(p) < LARGEST_FIGURE]
     return found
+
+
+def _trouble_at(place: int, run: Run, runner: CellRunner) -> str:
+    for cell in runner.alignment.answer_at(place):
+        if error := runner.notebook.errors.get(cell.number):
+            return f"It has a SyntaxError: {printable(error.msg, 100)}."
+    for item in (item for item, at in run.places.items() if at == place):
+        if item in run.left_out:
+            return left_out(run.left_out[item])
+        if item not in run.observed:
+            return f"It was not run, since {GIVEN_UP.detail}."
+        if raised := run.observed[item].raised:
+            return raised_by_a_statement(raised)
+    return ""

@@ -49,7 +49,7 @@ function show(html) {
 }
 
 function arrive() {
-  document.querySelector("main [autofocus]")?.focus();
+  document.querySelector("main [data-first]")?.select();
   const cell = document.querySelector(".cell:has(.failing)") ?? document.querySelector(".cell.pointed");
   const pane = cell?.closest(".student > *");
   if (pane) pane.scrollTop = (cell.querySelector(".failing") ?? cell).getBoundingClientRect().top - innerHeight / 2;
