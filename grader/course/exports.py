@@ -104,8 +104,7 @@ class Exports:
         self.unused |= case.unused_files()
         if grade.score is None:
             return {}
-        page = pages.feedback_page(course, person.name, case.record, grade)
-        write_file(self.out / "feedback" / f"{slug}.html", page)
+        page = pages.written_feedback(self.out / "feedback" / f"{slug}.html", course, person.name, case.record, grade)
         if (grade.awaits_marks and not self.with_unmarked) or (case.fault and TOTAL not in grade.rulings):
             return {}  # An old or unfinished score may be shown, but it does not go to the LMS.
         if person.member:

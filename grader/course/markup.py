@@ -79,12 +79,17 @@ def highlighted_lines(code: str) -> list[Markup]:
 
 
 def _formula(latex: str, options: dict[str, Any]) -> str:
+    return _typeset(latex, "block" if options["display_mode"] else "inline")
+
+
+@lru_cache(4096)
+def _typeset(latex: str, display: str) -> str:
     """One that cannot be typeset is shown as it was written. Macros could make a short one endless."""
     from latex2mathml.converter import convert
 
     if len(latex) <= LONGEST_FORMULA and not DEFINES_A_MACRO.search(latex):
         with suppress(Exception):  # Each slip in LaTeX has an exception of its own.
-            return convert(latex, display="block" if options["display_mode"] else "inline")
+            return convert(latex, display=display)
     return f"<code>{escape(latex)}</code>"
 
 
@@ -97,7 +102,7 @@ def _markdown_parser() -> "MarkdownIt":
 
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable(["link", "autolink", "reference"])
     parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=_formula)
-    return parser.use(amsmath_plugin, renderer=lambda latex: _formula(latex, {"display_mode": True}))
+    return parser.use(amsmath_plugin, renderer=lambda latex: _typeset(latex, "block"))
 
 
 @cache

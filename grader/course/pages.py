@@ -9,7 +9,9 @@ from urllib.parse import quote
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from msgspec import json
 
+from ..core.files import code_digest, digest, write_file
 from . import figures, markup
 from .charts import HEIGHT, WIDTH, charts
 from .course import Course
@@ -112,6 +114,21 @@ def feedback_page(course: Course, name: str, record: Record | None, grade: Grade
         )
     )
     return page.encode()
+
+
+def written_feedback(path: Path, course: Course, name: str, record: Record | None, grade: Grade) -> bytes:
+    """Each page ends with a digest of what it was made from, so that only those that change are made again."""
+    shown = json.encode([name, record and record.fingerprint, grade.score, grade.checks, grade.items, grade.remarks])
+    ending = f"<!-- {digest(shown, course.fingerprint, _design())} -->".encode()
+    if path.is_file() and (page := path.read_bytes()).endswith(ending):
+        return page
+    write_file(path, page := feedback_page(course, name, record, grade) + ending)
+    return page
+
+
+@cache
+def _design() -> str:
+    return digest(code_digest(TEMPLATES.parent), *(path.read_bytes() for path in sorted(TEMPLATES.iterdir())))
 
 
 def index_page(report: ClassReport) -> bytes:

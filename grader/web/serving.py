@@ -1,5 +1,6 @@
 """Starts the server, and leaves the class's sheets and pages up to date when it stops."""
 
+import gc
 import logging
 import signal
 import socket
@@ -31,6 +32,7 @@ def serve(out: Path, port: int | None, host: str, no_browser: bool, unconfined: 
     _refuse_unless_graded(out)
     listener = _listen(host, port)
     desk, guard, port = Desk(out), Guard(host), listener.getsockname()[1]
+    gc.freeze()  # Looking through a large class for garbage would now and then hold up a key.
     app = make_app(Site(desk, Claims(out), unconfined), guard, port)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
     server = create_server(app, sockets=[listener], threads=8, max_request_body_size=LARGEST_REQUEST)
