@@ -143,7 +143,7 @@ grader.cli.main()"""
 def test_what_most_of_a_class_fails_is_said_first(room):
     assert room.run({"a.ipynb": WRONG, "b.ipynb": WRONG}).startswith("All 2 submissions score 0")
     assert room.run({"c.ipynb": RIGHT}).startswith("Most of the class, 2 of 3, fails `volume`")
-    assert "fails `volume`" in (room.out / "index.html").read_text()
+    assert "fails <code>volume</code>" in (room.out / "index.html").read_text()
     assert room.run({"d.ipynb": RIGHT}).startswith("Layout")
 
 
