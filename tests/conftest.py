@@ -74,7 +74,7 @@ def new_page(browser):
     def make():
         contexts.append(browser.new_context())
         page = contexts[-1].new_page()
-        page.set_default_timeout(60_000)
+        page.set_default_timeout(20_000)
         page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
         page.on("pageerror", lambda error: trouble.append(error))
         page.on("request", lambda sent: sent.resource_type in ("document", "fetch") or trouble.append(sent.url))

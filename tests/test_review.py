@@ -158,8 +158,7 @@ def test_two_markers_get_different_answers_and_neither_overwrites(room, ta, serv
     other.press("ArrowLeft")
     assert "first has this open too" in other.text()
     ta.add_item(1, "One.")
-    other.press("c", " My words", "Escape")
-    other.add_item(2, "Two.")
+    other.press("c", " My words", "Shift+Tab", " Two.", "Shift+Tab", " 2", "Enter")
     assert "first marked this while you had it open" in other.text("#notices")
     assert "My words" in other.text("#notices") and "1 / 3" in other.text("#panel")
     assert "Two." not in other.text("#panel")
@@ -319,6 +318,41 @@ def test_otters_solution_is_at_hand_and_an_answer_in_the_prompt_is_not_blank(tmp
     go_to_answer(ta, "text=My answer is up here.")
     go_to_answer(ta, "text=was not found")
     ta.server.stop()
+
+
+def test_no_text_is_hidden_from_the_marker(room, homework, ta):
+    text = r"A vector<int> one. A <style> two. $p = 95% \text{ a<b three} x$ $5, or 20% four $4 ![](gone.png)"
+    room.run({"absenta_7_27_a.ipynb": work(homework, why=text)})
+    ta.follow("m")
+    go_to_answer(ta, "text=vector<int>")
+    shown = ta.page.text_content(".answer .theirs")
+    assert all(word in shown for word in ("one.", "<style> two.", "%", "a<b", "three", "20% four $4"))
+    assert "not handed in" in ta.page.get_attribute(".answer img", "alt")
+
+
+def test_a_groups_mark_leaves_one_members_score_and_earlier_comments(room, ta):
+    room.run(roster="student,group\n4,Team\n7,Team", adjust="absenta_7,why,0,Took no part\ndd_4,why,,See me")
+    ta.follow("m")
+    ta.add_item(3, "Fine.")
+    ta.server.stop()
+    assert (room.column("why")["dd_4"], room.column("why")["absenta_7"]) == ("3", "0")
+    assert room.column("comment")["dd_4"] == "why: Fine. (+3) See me"
+
+
+def test_an_export_after_a_rebuild_grades_first(graded_class, homework, tmp_path, new_page):
+    root = shutil.copytree(homework.root, tmp_path / "copy")
+    run("class", "--out", shutil.copytree(graded_class.out, tmp_path / "graded"), "--assignment", root)
+    ta = Marker(new_page(), Server(tmp_path / "graded"), "first")
+    edit(root / "reference/notebook.ipynb", '"points": 4', '"points": 5')
+    run("build", "--assignment", root)
+    assert "\nff_6,5,5," in ta.export("1").decode()
+    ta.server.stop()
+
+
+def test_a_function_that_was_mended_further_down_is_shown_and_is_not_blank(room, homework):
+    blank = homework.cells("student_template/assignment.ipynb")[0]["source"]
+    room.run({"absenta_7_27_a.ipynb": work(homework, blank, last=[code("def twice(x):\n    return x * 2.0")])})
+    assert room.scores()["absenta_7"] == 4 and "return x * 2.0" in room.page("absenta_7")
 
 
 def test_a_folder_with_no_class_is_refused(tmp_path):

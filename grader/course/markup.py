@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
+from xml.etree.ElementTree import tostring
 
 import nh3
 from markupsafe import Markup, escape
@@ -28,12 +29,15 @@ FORMULA_TAGS = (
 )
 FORMULA_ATTRIBUTES = "accent columnalign display displaystyle fence form linethickness mathvariant stretchy width"
 ATTRIBUTES = {
-    "img": {"src", "alt", "width"},
+    "img": {"src", "width"},
     "ol": {"start"},
     **dict.fromkeys(("td", "th"), {"colspan", "rowspan"}),
     **dict.fromkeys(FORMULA_TAGS.split(), set(FORMULA_ATTRIBUTES.split())),
 }
+DROPPED_TAGS = "a center details font mark small summary"  # Their text stays.
 TAGS = {*PROSE_TAGS.split(), *FORMULA_TAGS.split()}
+NO_TAG = re.compile(rf"<(?!/?({'|'.join([*PROSE_TAGS.split(), *DROPPED_TAGS.split()])})[\s/>])", re.IGNORECASE)
+NO_PICTURE = {"img": {"alt": "[a picture that was not handed in, or is too large]"}}
 
 
 def cleaned(html: str, pictures: Mapping[str, str] | None = None) -> Markup:
@@ -49,7 +53,14 @@ def cleaned(html: str, pictures: Mapping[str, str] | None = None) -> Markup:
         return address if address and room >= 0 else None
 
     return Markup(
-        nh3.clean(html, TAGS, attributes=ATTRIBUTES, attribute_filter=with_own_pictures, url_schemes={"attachment"})
+        nh3.clean(
+            html,
+            TAGS,
+            attributes=ATTRIBUTES,
+            attribute_filter=with_own_pictures,
+            url_schemes={"attachment"},
+            set_tag_attribute_values=NO_PICTURE,
+        )
     )
 
 
@@ -85,12 +96,21 @@ def _formula(latex: str, options: dict[str, Any]) -> str:
 @lru_cache(4096)
 def _typeset(latex: str, display: str) -> str:
     """One that cannot be typeset is shown as it was written. Macros could make a short one endless."""
-    from latex2mathml.converter import convert
+    from latex2mathml.converter import convert_to_element
 
     if len(latex) <= LONGEST_FORMULA and not DEFINES_A_MACRO.search(latex):
         with suppress(Exception):  # Each slip in LaTeX has an exception of its own.
-            return convert(latex, display=display)
+            # In LaTeX a bare % would hide the rest of its line.
+            element = convert_to_element(re.sub(r"(?<!\\)%", r"\\%", latex), display=display)
+            return tostring(element, "unicode").replace("&amp;#x", "&#x")  # It holds its symbols as references.
     return f"<code>{escape(latex)}</code>"
+
+
+def _typed_html(_renderer: object, tokens: Any, at: int, *_: object) -> str:
+    """In `vector<int>` or `a <style> tag`, what looks like HTML is part of the answer."""
+    html: str = tokens[at].content
+    is_a_comment = html.startswith("<!--") and html.find("-->") == len(html.rstrip()) - len("-->")
+    return "" if is_a_comment else NO_TAG.sub("&lt;", html)
 
 
 @cache
@@ -101,7 +121,9 @@ def _markdown_parser() -> "MarkdownIt":
     from mdit_py_plugins.dollarmath import dollarmath_plugin
 
     parser = MarkdownIt("commonmark").enable(["table", "strikethrough"]).disable(["link", "autolink", "reference"])
-    parser.use(dollarmath_plugin, allow_labels=False, double_inline=True, renderer=_formula)
+    for kind in ("html_inline", "html_block"):
+        parser.add_render_rule(kind, _typed_html)
+    parser.use(dollarmath_plugin, allow_labels=False, allow_digits=False, double_inline=True, renderer=_formula)
     return parser.use(amsmath_plugin, renderer=lambda latex: _typeset(latex, "block"))
 
 

@@ -11,11 +11,12 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from ..core.archive import Upload
+from ..core.files import digest
 from ..notebook.cells import text_of
 
 LONGEST_TEXT, LONGEST_OUTPUT, LONGEST_HTML, MOST_TEXT = 100_000, 5_000, 50_000, 1_000_000
 MOST_PICTURE_BYTES = 30_000_000
-MOST_OUTPUTS = 12
+MOST_OUTPUTS = 40
 CUT = "\n[cut short]"
 PICTURE_KINDS = ("image/png", "image/jpeg", "image/gif", "image/webp", "image/svg+xml")
 EMBEDDED_PICTURE = re.compile(r"data:image/(?:png|jpe?g|gif|webp|svg\+xml);base64,[A-Za-z0-9+/=]+")
@@ -40,7 +41,13 @@ class Answer(Struct):
     cells: list[ShownCell] = []
     figures: list[str] = []  # What its code drew when it was graded.
     trouble: str = ""  # What went wrong in that run.
+    unshown: str = ""  # A digest of what was cut, so that two answers are not the same for want of it.
     is_lost: bool = False  # The notebook has no cell for it, so it may be anywhere.
+
+    @property
+    def draws_all_that_was_saved(self) -> bool:
+        saved = sum(output.kind == "picture" for cell in self.cells for output in cell.outputs)
+        return len(self.figures) >= saved and not self.trouble
 
 
 class Previewer:
@@ -50,6 +57,7 @@ class Previewer:
         """`files` were handed in beside the notebook, which may show them."""
         self.files = {PurePosixPath(file.name).name: file.content for file in sorted(files, key=lambda f: f.attempt)}
         self.text_room, self.picture_room = MOST_TEXT, MOST_PICTURE_BYTES
+        self.unshown = ""  # A digest of all that was left out.
 
     def cell(self, cell: dict[str, Any]) -> ShownCell:
         source = text_of(cell.get("source", cell.get("input"))).rstrip()
@@ -58,6 +66,7 @@ class Previewer:
         outputs = cell["outputs"] if isinstance(cell.get("outputs"), list) else []
         shown = [self._output(output) for output in outputs[:MOST_OUTPUTS] if isinstance(output, dict)]
         if len(outputs) > MOST_OUTPUTS:
+            self.unshown = digest(self.unshown, *(repr(output) for output in outputs[MOST_OUTPUTS:]))
             shown.append(Output("text", f"[{len(outputs) - MOST_OUTPUTS} more outputs]"))
         return ShownCell(True, self._cut(source, LONGEST_TEXT), outputs=[output for output in shown if output.content])
 
@@ -95,11 +104,15 @@ class Previewer:
     def _cut(self, text: str, limit: int) -> str:
         limit = min(limit, self.text_room)
         self.text_room -= min(len(text), limit)
-        return text if len(text) <= limit else text[:limit] + CUT
+        if len(text) <= limit:
+            return text
+        self.unshown = digest(self.unshown, text)
+        return text[:limit] + CUT
 
     def _kept(self, address: str) -> str:
         """Empty if there is no room for it."""
         if len(address) > self.picture_room:
+            self.unshown = digest(self.unshown, address)
             return ""
         self.picture_room -= len(address)
         return address

@@ -79,10 +79,7 @@ def _written(runner: CellRunner, submission: Submission) -> Iterator[tuple[str, 
         answer.figures = [data_address("image/png", figure) for figure in drawing.figures]
         answer.trouble = drawing.trouble if answer.cells else ""
         answer.is_lost = not answer.cells and any(p not in runner.alignment.counterparts for p in question.cells)
-        for cell in (
-            answer.cells if answer.figures and not answer.trouble else []
-        ):  # What it draws here is surely its own.
-            cell.outputs = [output for output in cell.outputs if output.kind != "picture"]
+        answer.unshown = previewer.unshown
         yield question.id, answer
 
 
@@ -102,7 +99,7 @@ def _work(key: PublicKey, submission: Submission, record: Record, answers: dict[
     for check in record.report.checks:
         score = str(check.score)
         if answer := answers.get(check.id):
-            sources = [text] if answer.is_lost else [cell.source for cell in answer.cells]
+            sources = [text] if answer.is_lost else [answer.unshown, *(cell.source for cell in answer.cells)]
             work.parts[check.id] = digest(modules, *sources, *pasted[check.id], *answer.figures)
         elif check.id in targets:
             if notebook and notebook.definitions(targets[check.id]):

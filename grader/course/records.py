@@ -3,9 +3,11 @@
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from ..core.files import digest
+from ..core.likeness import likeness_of
 from ..core.report import CheckResult, Report
 from ..grading.evidence import Evidence, Excerpt
 
@@ -76,8 +78,9 @@ class Record(Struct, kw_only=True):
 
     def symptom(self, check: CheckResult) -> str:
         """The same for those who failed it in the same way."""
-        evidence = self.evidence.get(check.id)
-        return evidence.symptom if evidence else digest(check.mistake or check.message)
+        if check.id in self.evidence:
+            return self.evidence[check.id].symptom
+        return digest(check.mistake or check.message, likeness_of(np.array(self.curves.get(check.id, []), float)))
 
     def excerpts(self, check: str) -> list[Excerpt]:
         if check in self.evidence:

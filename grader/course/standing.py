@@ -185,7 +185,11 @@ def _sort_decisions(grade: Grade, case: Case, decisions: list[Decision]) -> None
             grade.standing.append(decision)
         elif decision.subject != REVIEW:
             grade.lapsed.append(decision)
-    grade.rulings = {decision.subject: decision for decision in grade.standing if decision.sets_score}
+    for decision in (decision for decision in grade.standing if decision.sets_score):
+        old = grade.rulings.get(decision.subject)
+        # A group's mark is given with no names in view, so it leaves a score that one member was given.
+        if decision.items is None or not old or old.score is None or old.student == decision.student:
+            grade.rulings[decision.subject] = decision
 
 
 def _decided(grade: Grade, check: CheckResult, rubric: Rubric) -> CheckResult:
@@ -221,7 +225,9 @@ def _add_comments(grade: Grade) -> None:
     """A new score takes the place of what was said about the old one."""
     comments: dict[str, list[str]] = defaultdict(list)
     for decision in grade.standing:
-        if decision.sets_score or decision.due:
+        if decision.sets_score and decision is not grade.rulings[decision.subject]:
+            continue
+        if decision.score is not None or decision.due:
             comments[decision.subject] = [f"Your due date is {decision.due:%Y-%m-%d %H:%M}."] if decision.due else []
         comments[decision.subject].append(decision.comment)
     for subject, said in comments.items():
@@ -241,6 +247,8 @@ def fates(grade: Grade) -> dict[int, str]:
     """What became of each decision that was not undone, by number."""
     found = {decision.number: "lapsed" for decision in grade.lapsed}
     for decision in grade.standing:
-        is_replaced = decision.number < grade.rulings.get(decision.subject, decision).number
+        ruling = grade.rulings.get(decision.subject, decision)
+        is_older = decision.number < ruling.number and ruling.score is not None
+        is_replaced = is_older or (decision.sets_score and decision is not ruling)
         found[decision.number] = "replaced" if is_replaced else "stands"
     return found

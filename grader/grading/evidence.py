@@ -90,6 +90,9 @@ def of_test(marking: CellMarking, test: Test) -> Evidence:
     runner = marking.runner
     own = [cell for place in test.depends_on[-1:] for cell in runner.alignment.answer_at(place) if cell.is_code]
     lines = {line for cell in own for line in _whole_cell(runner.notebook, cell.number)}
+    names = marking.outline.cells[test.depends_on[-1]].names if test.depends_on else []
+    elsewhere = runner.work.redefinitions(names, test.cell)  # The test is tried with these too.
+    lines.update(line for statement in elsewhere for line in _lines_of(statement))
     if marking.passes(test):
         return _evidence(runner.notebook, lines, [], {})
     replaced = marking.stood_in.get(test.id, [])
@@ -99,7 +102,8 @@ def of_test(marking: CellMarking, test: Test) -> Evidence:
     failing = list(_failing_in_test(marking, test, upstream))
     failing += [(cell, error.lineno or 1) for cell, error in runner.notebook.errors.items() if (cell, 1) in lines]
     evidence = _evidence(runner.notebook, lines, failing, _own_modules(runner.modules, imported))
-    is_blank = bool(test.depends_on) and runner.alignment.is_blank(test.depends_on[-1])
+    is_blank = test.depends_on and runner.alignment.is_blank(test.depends_on[-1])
+    is_blank = is_blank and not runner.work.written_elsewhere(names)
     evidence.symptom = BLANK if is_blank else digest(*_signs_in_test(marking, test, upstream))
     return evidence
 

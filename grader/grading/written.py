@@ -16,7 +16,7 @@ from .runner import GIVEN_UP
 from .words import left_out, raised_by_a_statement
 
 PNG = b"\x89PNG\r\n\x1a\n"
-LARGEST_FIGURE = 500_000
+LARGEST_FIGURE = 2_000_000
 
 
 def answer_cells(alignment: Alignment, question: Written) -> list[Cell]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..core.files import digest
+from ..core.layout import LOCK
 from ..course.course import Course, open_course
 from ..course.deciding import Decider
 from ..course.lines import Line, line_of
@@ -35,6 +36,7 @@ class Desk:
 
     def _load(self) -> None:
         self.course: Course = open_course(self.store, self.out)
+        self._built = self._last_build()
         self.guides: dict[str, Guide] = guides_of(self.course)
         self.people = {alias(person.key): person for person in self.course.people()}
         self.cases = {student.key: self.course.case(student) for student in self.course.students}
@@ -44,12 +46,16 @@ class Desk:
                 self.people_of[key].append(person)
         self._slugs = slugs([person.key for person in self.people.values()])
         self._standings: dict[str, Standing] = {}
+        self._shared_grades: dict[str, Grade] = {}
         for person in self.people.values():
             self.standing(person)
 
+    def _last_build(self) -> int:
+        return (self.course.assignment.root / LOCK).stat().st_mtime_ns
+
     def _catch_up(self) -> None:
-        """With other markers, and with any run of `grade class`."""
-        if self.store.revision() != self.course.memory.revision:
+        """With other markers, and with any run of `grade class` or `grade build`."""
+        if (self.store.revision(), self._last_build()) != (self.course.memory.revision, self._built):
             self._load()
         for decision in self.course.take_new_decisions():
             if decision.subject in (ATTEMPT, REMOVED):
@@ -57,6 +63,7 @@ class Desk:
                 return
             for person in self._concerned_by(decision):
                 self._standings.pop(person.key, None)
+                self._shared_grades.pop(person.student.key if person.student else NOBODY, None)
 
     def _concerned_by(self, decision: Decision) -> Collection[Person]:
         if decision.student != NOBODY:
@@ -86,6 +93,14 @@ class Desk:
             grade = self.course.grade_of(case, self.course.decisions_of(person))
             self._standings[person.key] = Standing(grade, line_of(person, self._slugs[person.key], case, grade))
         return self._standings[person.key]
+
+    def shared_grade(self, submission: str) -> Grade:
+        """Without what was decided for one member of a group."""
+        if submission not in self._shared_grades:
+            own = next((person for person in self.people_of[submission] if person.key == submission), None)
+            case, decisions = self.cases[submission], self.course.decisions[submission]
+            self._shared_grades[submission] = self.standing(own).grade if own else self.course.grade_of(case, decisions)
+        return self._shared_grades[submission]
 
     def report(self) -> ClassReport:
         people = list(self.people.values())

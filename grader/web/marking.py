@@ -9,7 +9,7 @@ from ..core.report import CheckResult
 from ..course.history import told
 from ..course.lines import Failure
 from ..course.names import slugs
-from ..course.records import Decision
+from ..course.records import NOBODY, Decision
 from .context import Refusal, go_to, marker, page, site
 from .desk import Act, Desk, alias
 from .piles import Pile, is_written, pile_name, piles_of
@@ -97,6 +97,7 @@ def show(question: str, name: str) -> ResponseReturnValue:
             result=next(result for result in leader.grade.checks if result.id == check.id),
             items=list(desk.course.rubric.get(check.id, {}).values()),
             uses=_uses(piles, check.id) if "edit" in request.args else None,
+            remarks=[d for d in member.grade.standing if d.subject == check.id and not d.sets_score],
             guide=desk.guides[check.id],
             seen=len(desk.course.history),
             rival=site().claims.of_others(who).get(name),
@@ -114,7 +115,9 @@ def mark(question: str, name: str) -> ResponseReturnValue:
             else:
                 _mark(act, check, name)
     except Refusal as refusal:
-        flash(str(refusal), "alarm")
+        comment = request.form.get("comment", "")
+        unsaved = f" Your comment was: “{comment[:1000]}”" if comment != request.form.get("comment-was", "") else ""
+        flash(f"{refusal}{unsaved}", "alarm")
         return go_to(request.full_path)
     return go_to(
         request.form.get("then") or url_for(".show", question=question, name=name, sample=request.args.get("sample"))
@@ -135,12 +138,21 @@ def undo(question: str, name: str) -> ResponseReturnValue:
         ]
         last = max((decision.act for decision in own), default=0)
         undone = [decision for decision in own if decision.act == last]
-        for decision in undone:
-            act.decider.take_back(decision)
-        flash(
-            f"Undone: you {told(undone[0], course.rubric)}." if undone else "You have nothing to undo in this question."
-        )
-        keys = {decision.student for decision in undone}
+        keys = {decision.student for decision in undone} - {NOBODY}
+        later = [
+            d
+            for key in keys
+            for d in course.decisions[key]
+            if d.subject == check.id and d.number > last and d.act != last and d.sets_score
+        ]
+        if later:
+            flash(f"Not undone: {later[-1].who} has marked this since.", "alarm")
+        elif undone:
+            for decision in undone:
+                act.decider.take_back(decision)
+            flash(f"Undone: you {told(undone[0], course.rubric)}.")
+        else:
+            flash("You have nothing to undo in this question.")
         holding = (pile.name for pile in piles_of(act.desk, check.id) if any(m.key in keys for m in pile.members))
         return go_to(url_for(".show", question=question, name=next(holding, name)))
 
@@ -150,7 +162,7 @@ def _mark(act: Act, check: CheckResult, name: str) -> None:
     is_adding = bool(typed("new-points") or typed("new-text"))
     if not ("item" in form or "to-all" in form or is_adding or comment != typed("comment-was")):
         return
-    pile = _as_it_was_seen(act.desk, check, name, unsaved=comment if comment != typed("comment-was") else "")
+    pile = _as_it_was_seen(act.desk, check, name)
     ruling = pile.leader.ruling
     items = set(ruling.items or () if ruling else ())
     if is_adding:
@@ -162,22 +174,19 @@ def _mark(act: Act, check: CheckResult, name: str) -> None:
     for member in pile.members:
         # A comment alone leaves a score that was given in another way.
         score = ruling.score if ruling and not items else None
-        decision = Decision(student=member.key, subject=check.id, score=score, comment=comment)
-        if score is None:
-            decision.items = sorted(items)
-        else:
-            decision.student = ruling.student if ruling else member.key
-        act.decide(decision, member.key)
+        marked = sorted(items) if score is None else None
+        act.decide(
+            Decision(student=member.key, subject=check.id, score=score, items=marked, comment=comment), member.key
+        )
 
 
-def _as_it_was_seen(desk: Desk, check: CheckResult, name: str, unsaved: str) -> Pile:
-    lost = f" Your comment was: “{unsaved[:1000]}”" if unsaved else ""
+def _as_it_was_seen(desk: Desk, check: CheckResult, name: str) -> Pile:
     pile = next((pile for pile in piles_of(desk, check.id) if pile.name == name), None)
     if not pile or pile.work != request.form.get("work"):
-        raise Refusal(f"Not saved: these answers have changed since the page was shown. Look again.{lost}")
+        raise Refusal("Not saved: these answers have changed since the page was shown. Look again.")
     keys = {member.key for member in pile.members}
     if other := desk.decided_since(request.form.get("seen", 0, int), keys, [check.id]):
-        raise Refusal(f"Not saved: {other.who} marked this while you had it open. That mark is shown now.{lost}")
+        raise Refusal(f"Not saved: {other.who} marked this while you had it open. That mark is shown now.")
     return pile
 
 

@@ -11,7 +11,6 @@ from flask.typing import ResponseReturnValue
 
 from ..core.report import printable
 from ..course import summary
-from ..course.deciding import login_name
 from ..course.exports import gradebook_name
 from .context import MARKER_COOKIE, go_to, known_marker, page, site
 from .finishing import grade_waiting, write_exports
@@ -52,7 +51,7 @@ def table() -> ResponseReturnValue:
 def who() -> ResponseReturnValue:
     known = known_marker()
     if not (name := printable(request.form.get("name", ""), 60).strip()):
-        return page("who.html", suggested=known.name if known else login_name())
+        return page("who.html", suggested=known.name if known else "")
     response = go_to(request.args.get("then", "/"))
     browser = known.browser if known else secrets.token_hex(8)
     response.set_cookie(MARKER_COOKIE, f"{browser} {name}", A_YEAR, httponly=True, samesite="Lax")
@@ -68,9 +67,12 @@ def grade() -> ResponseReturnValue:
 @views.post("/export/<kind>")
 def export(kind: str) -> ResponseReturnValue:
     with site().desk.reading() as desk:
+        is_stale = bool(desk.course.waiting())
         names = {"grades": "grades.csv", "gradebook": gradebook_name(desk.course), "feedback": "feedback.zip"}
     if kind not in names:
         abort(404)
+    if is_stale:  # As the command line would.
+        grade_waiting()
     with_unmarked = "with-unmarked" in request.form
     report = write_exports(desk.out, with_unmarked=with_unmarked)
     path = desk.out.resolve() / names[kind]

@@ -80,13 +80,13 @@ def piles_of(desk: Desk, check: str) -> list[Pile]:
         automatic = next(result for result in case.record.report.checks if result.id == check)
         if automatic.status not in ("unmarked", "failed", "partial"):
             continue
-        members = [Member(key, case, case.record, automatic, desk.standing(p).grade) for p in desk.people_of[key]]
-        scored = [member for member in members if member.ruling and member.ruling.score is not None]
+        member = Member(key, case, case.record, automatic, desk.shared_grade(key))
+        has_own_score = member.ruling and member.ruling.score is not None
         likeness = case.record.written.get(check) or case.record.symptom(automatic)
-        if scored or likeness == LOST_ANSWER:  # A mark for many must not undo a score that was given to one.
+        if has_own_score or likeness == LOST_ANSWER:  # A mark for many must not undo a score that was given to one.
             likeness = f"alone {key}"
         name = pile_name(check, likeness)
-        piles.setdefault(name, Pile(name, likeness in (BLANK, BLANK_ANSWER))).members.append((scored or members)[0])
+        piles.setdefault(name, Pile(name, likeness in (BLANK, BLANK_ANSWER))).members.append(member)
     if is_written(desk, check):
         return sorted(piles.values(), key=lambda pile: (not pile.is_blank, pile.name))
     return sorted(piles.values(), key=lambda pile: (pile.is_blank, -len(pile.members), pile.name))

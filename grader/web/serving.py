@@ -46,9 +46,19 @@ def serve(out: Path, port: int | None, host: str, no_browser: bool, unconfined: 
     for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
         signal.signal(stop, lambda *_: sys.exit())
     server.run()  # It returns on Ctrl-C and on SystemExit.
-    if desk.store.memory().decisions_written != desk.store.next_decision() - 1:
-        write_exports(out)
-        print(f"The sheets and pages in {out} are up to date.")
+    _leave_up_to_date(desk)
+
+
+def _leave_up_to_date(desk: Desk) -> None:
+    with desk.reading():
+        if desk.store.memory().decisions_written == len(desk.course.history):
+            return
+        if desk.course.waiting():
+            rerun = command_line("grade", "class", "--out", desk.out)
+            print(f"All is saved. Some students are still to be graded, so to write the sheets and pages: {rerun}")
+            return
+    write_exports(desk.out)
+    print(f"The sheets and pages in {desk.out} are up to date.")
 
 
 def _refuse_unless_graded(out: Path) -> None:

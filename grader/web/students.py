@@ -124,6 +124,8 @@ def _decisions_asked_for(desk: Desk, person: Person) -> Iterator[Decision]:
     most = {check.id: check.attainable for check in desk.course.blanks}
     for subject, limit in (most | {TOTAL: sum(most.values())}).items():
         score, comment = typed(f"score {subject}"), typed(f"comment {subject}")
+        if typed(f"was {subject}") and not score:
+            raise Refusal(f"Not saved: {subject} has no score. To take a decision back, use its Undo below.")
         try:
             new = read_score(score, subject, limit) if score and score != typed(f"was {subject}") else None
         except ValueError as problem:

@@ -3,6 +3,7 @@ const typedAhead = [];
 let isBusy = false;
 
 const fieldInFocus = () => document.activeElement.closest("input:not([type=checkbox]), textarea");
+const isButton = element => element.type === "submit";
 
 // Return whether the key was ours.
 function press(key, isReplay) {
@@ -17,8 +18,9 @@ function press(key, isReplay) {
     }
     return Boolean(target);
   }
-  if (key === "Escape") field.blur();
-  else if (key === "Enter" && field.form) field.form.requestSubmit(field.form.querySelector("button"));
+  const endsComment = key === "Escape" && field.id === "comment";
+  if ((key === "Enter" || endsComment) && field.form) [...field.form.elements].find(isButton).click();
+  else if (key === "Escape") field.blur();
   else if (!isReplay) return false;
   else if (key === "Tab") field.nextElementSibling?.focus();
   else if (key.length === 1) field.setRangeText(key, field.selectionStart, field.selectionEnd, "end");
