@@ -75,6 +75,7 @@ def time_pages(page: Page, address: str) -> None:
     root = address.partition("/?")[0]
     page.goto(address)
     page.goto(f"{root}/who?then=/mark/why_0/")
+    page.fill("[name=name]", "benchmark")
     page.click("text=Go on")
     page.fill("[name=new-points]", "1")
     page.fill("[name=new-text]", "Right.")
