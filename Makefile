@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: demo test test-systems bench
 
 demo: .venv/installed
 	$(BIN)/python examples/demo.py
@@ -11,7 +11,10 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile --ignore tests/systems
+
+test-systems: .venv/installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile tests/systems
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
-from .core.errors import GradekitError
+from .core.errors import GradekitError, command_line
 from .core.layout import locate
 
 
@@ -26,8 +26,12 @@ class Parser(argparse.ArgumentParser):
                 "--assignment", metavar="DIR", help="the assignment (default: the one you are in, or the one shipped)"
             )
 
-    def add_unconfined(self) -> None:
-        self.add_argument("--unconfined", action="store_true", help="run student code with your own rights")
+    def add_confinement(self, *, offers_container: bool = True) -> None:
+        add = self.add_mutually_exclusive_group().add_argument
+        add("--unconfined", action="store_true", help="run student code with your own rights")
+        if offers_container:
+            default = "the default where it cannot be confined otherwise; GRADEKIT_BASE_IMAGE names the image's base"
+            add("--container", action="store_true", help=f"run it in Docker or Podman ({default})")
 
     def error(self, message: str) -> NoReturn:
         raise GradekitError(f"{message} (see `{self.prog} --help`)")
@@ -39,12 +43,13 @@ def grade_one(words: list[str]) -> NoReturn:
     parser = Parser("", f"{grade_one.__doc__}\n\nother commands:{listing}", "grade submission.ipynb results.zip")
     parser.add_argument("files", nargs="+", metavar="FILE", help="a notebook, a zip or a folder, in any order")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
-    parser.add_unconfined()
+    parser.add_confinement()
     arguments = parser.parse_intermixed_args(words)
     from .api import grade
 
     gc.disable()  # One grade is over before a collection would pay.
-    report = grade(*arguments.files, assignment=locate(arguments.assignment), unconfined=arguments.unconfined)
+    confinement = {"unconfined": arguments.unconfined, "container": arguments.container}
+    report = grade(*arguments.files, assignment=locate(arguments.assignment), **confinement)
     print(report.to_json() if arguments.json else report)
     sys.stdout.flush()
     os._exit(0)  # All is cleared away, and taking NumPy apart would add a twentieth to the wait.
@@ -57,7 +62,7 @@ def grade_class(words: list[str]) -> int:
     add("submissions", type=Path, nargs="?", help="an LMS download or a folder, to add to the class (default: none)")
     add("--out", type=Path, required=True, metavar="DIR", help="the class; later runs add to it")
     add("--scheduler", metavar="ADDRESS", help="grade on this Dask cluster")
-    parser.add_unconfined()
+    parser.add_confinement()
     add = parser.add_argument_group("sheets").add_argument
     add("--gradebook", type=Path, metavar="FILE", help="the LMS's sheet, to be filled in")
     add("--roster", type=Path, metavar="FILE", help="a CSV of who is in which group: student, group")
@@ -96,7 +101,7 @@ def review(words: list[str]) -> int:
     add("--port", type=_port, metavar="N", help="default: 8642, or any that is free")
     add("--host", default="127.0.0.1", help="listen here, for markers on other machines (default: this one alone)")
     add("--no-browser", action="store_true", help="only print the address")
-    parser.add_unconfined()
+    parser.add_confinement(offers_container=False)
     arguments = parser.parse_args(words)
     from .web.serving import serve
 
@@ -162,8 +167,8 @@ def package(words: list[str]) -> int:
     arguments = parser.parse_args(words)
     from .author.package import package as run
 
-    run(locate(arguments.assignment), arguments.platform, arguments.out)
-    print(f"Wrote {arguments.out}. It holds the solution, so keep it from students.")
+    advice = run(locate(arguments.assignment), arguments.platform, arguments.out)
+    print(f"Wrote {arguments.out}. It holds the solution, so keep it from students. {advice}".strip())
     return 0
 
 
@@ -177,9 +182,8 @@ def new(words: list[str]) -> int:
     from .author.new import new as run
 
     run(folder, print, with_checks=arguments.with_checks)
-    print(
-        f"Wrote and built {folder}. Edit the files in {folder / 'reference'}, then: grade build --assignment {folder}"
-    )
+    rebuild = command_line("grade", "build", "--assignment", folder)
+    print(f"Wrote and built {folder}. Edit the files in {folder / 'reference'}, then: {rebuild}")
     return 0
 
 

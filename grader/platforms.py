@@ -1,13 +1,22 @@
 """What a packaged autograder runs: grade the platform's submission folder, and answer in its format."""
 
 import json
+import shutil
 import sys
 from pathlib import Path
 
-from .api import grade
+from .author.upgrade import open_assignment
+from .core.archive import read_paths
 from .core.errors import GradekitError
 from .core.files import write_file
+from .core.layout import RESULTS, SOLUTION
 from .core.report import Report
+from .grading.grader import Grader
+from .grading.submission import Submission
+from .sandbox.choose import for_submissions
+from .sandbox.confine import has_landlock, hide_memory
+
+ASSIGNMENT = Path("assignment").resolve()
 
 
 def gradescope(report: Report, root: Path) -> None:
@@ -41,14 +50,45 @@ def coursera(report: Report, root: Path) -> None:
     write_file(root / "feedback.json", json.dumps(feedback).encode())
 
 
-def main(platform: str, root: Path) -> None:
+def automatic_part(paths: list[Path], *, only_once: bool = False) -> Report:
+    """With `only_once`, this machine is thrown away after the grade, and the solution's files may go first."""
+    hide_memory()
+    with for_submissions(ASSIGNMENT, unconfined=False, may_share_user=only_once) as sandbox:
+        assignment = open_assignment(ASSIGNMENT)
+        key, hidden = assignment.keys()
+        if only_once and not has_landlock():  # The sandbox proves that they are out of reach before any child starts.
+            shutil.rmtree(ASSIGNMENT / "reference", ignore_errors=True)
+        grader = Grader(key, hidden, sandbox, ASSIGNMENT / "data", assignment.settings.notebook_libraries)
+        report = grader.grade(Submission(read_paths(paths, key.limits.file_mb), key), results_count_alone=False)
+    if written := {question.id: question.points for question in key.outline.written} if key.outline else {}:
+        report.checks = [check for check in report.checks if check.id not in written]
+        report.max_score = round(report.max_score - sum(written.values()), 6)
+        listed = ", ".join(f"{name} ({points:g} points)" for name, points in written.items())
+        report.notes.insert(0, f"Marked by hand, and not part of this score: {listed}.")
+    return report
+
+
+def prove() -> None:
+    """While the image is built, so that a fault shows to the instructor and not to students."""
+    report = automatic_part([path for path in (ASSIGNMENT / SOLUTION, ASSIGNMENT / RESULTS) if path.is_file()])
+    if not all(check.has_full_marks for check in report.checks):
+        raise GradekitError(f"the solution does not get full marks here.\n{report}")
+    print(f"gradekit: the solution scores {report.score:g} / {report.max_score:g}.")
+
+
+def main(words: list[str]) -> None:
     try:
-        report = grade(root / "submission", assignment="assignment", results_count_alone=False)
+        match words:
+            case ["gradescope", root]:
+                gradescope(automatic_part([Path(root, "submission")]), Path(root))
+            case ["coursera", root]:
+                coursera(automatic_part([Path(root, "submission")], only_once=True), Path(root))
+            case _:
+                prove()
     except GradekitError as error:  # With no result written, the platform shows a grader's error and not a zero.
         print(f"gradekit: {error}", file=sys.stderr)
         sys.exit(2)
-    {"gradescope": gradescope, "coursera": coursera}[platform](report, root)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main(sys.argv[1:])

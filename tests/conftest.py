@@ -51,6 +51,7 @@ def cube(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["GRADEKIT_ENGINE"] = "no-engine"  # The tests in systems/ have one.
     os.environ.setdefault("UV_CACHE_DIR", str(Path.home() / ".cache/uv"))
     os.environ.setdefault("PIP_CACHE_DIR", str(Path.home() / ".cache/pip"))
 

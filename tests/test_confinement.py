@@ -87,8 +87,12 @@ def test_killing_the_grader_leaves_no_process_and_no_folder(cube, tmp_path):
 def test_without_landlock_a_readable_solution_stops_the_grade(starter):
     line = refusal(starter / "reference/solution.ipynb", "--assignment", starter, command=without_landlock(GRADE))
     assert "Landlock" in line
-    assert "Linux container" in line
-    assert "--unconfined" in line
+    assert all(way_on in line for way_on in ("Docker Desktop or Podman", "WSL2", "--unconfined"))
+
+
+def test_an_engine_that_does_not_answer_is_named(monkeypatch):
+    monkeypatch.setenv("GRADEKIT_ENGINE", "false")
+    assert "false is installed, but does not answer" in refusal(SOLUTION, "--container")
 
 
 def test_own_code_runs_without_landlock(starter):

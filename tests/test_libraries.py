@@ -78,3 +78,13 @@ def test_a_zero_that_may_not_be_the_students_fault_goes_to_review(cube, cells, s
 @pytest.mark.parametrize("answer", [VOLUME, WRONG_VOLUME, volume_with("slip")])
 def test_an_obstacle_that_has_no_bearing_on_the_answer_does_not(cube, answer):
     assert cube.grade("from google.colab import drive\ndrive.mount('x')", "!pip install x", answer).review == []
+
+
+def test_an_answer_that_needs_an_offered_library_which_is_not_here_is_not_graded(tmp_path):
+    homework = cubes(tmp_path, settings='notebook_libraries = ["Far-Away>=2"]')
+    needs, idle, other = volume_with("import far_away.part"), "import far_away", volume_with("import never_offered")
+    room = Classroom(tmp_path, homework)
+    works = {"needs.ipynb": ipynb(needs), "idle.ipynb": ipynb(idle, VOLUME), "other.ipynb": ipynb(other)}
+    assert "pip install 'Far-Away>=2'" in run(*room.words(works), status=2).stdout
+    assert room.scores() == {"needs": None, "idle": 1, "other": 0}
+    assert "needs Far-Away" in refusal(write(tmp_path, works) / "needs.ipynb", "--assignment", homework.root)

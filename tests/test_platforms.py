@@ -1,107 +1,72 @@
-"""Each platform's zip, unpacked into its folder layout and run through its own scripts."""
+"""What each platform's zip answers. systems/test_podman.py builds and runs them as the platforms do."""
 
 import json
-import os
-import re
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-import pytest
-
-from kit import NO_MASK, RESULTS, SGD_STEP, notebook, run, without_landlock, write
-
-# On CI, setup.sh meets a Python that is too old, as on Gradescope's image, and installs the system's own.
-INSTALLS_PYTHON = bool(os.environ.get("CI")) and os.geteuid() == 0 and bool(shutil.which("apt-get"))
-as_root = pytest.mark.skipif(not INSTALLS_PYTHON, reason="needs root, and a Python that other users can read")
+from kit import NO_MASK, RESULTS, edit, notebook, run, write
 
 
-def set_up(platform, place):
-    with tempfile.TemporaryDirectory() as folder:
-        root = Path(folder)
-        root.chmod(0o755)
-        run("package", platform, "--out", root / "grader.zip")
-        shutil.unpack_archive(root / "grader.zip", root / place)
-        write(root, {"bin/python3": f'#!/bin/sh\n{"exit 1" if INSTALLS_PYTHON else f"exec {sys.executable}"} "$@"'})
-        (root / "bin/python3").chmod(0o755)
-        run(root / place / "setup.sh", command=["bash"], env=os.environ | {"PATH": f"{root}/bin:{os.environ['PATH']}"})
-        yield root
+class Package:
+    """Unpacked, with this Python in place of the one that setup.sh installs."""
+
+    def __init__(self, platform, root, *options):
+        self.root, self.source = root, root / "source"
+        self.said = run("package", platform, "--out", root / "package.zip", *options).stdout
+        shutil.unpack_archive(root / "package.zip", self.source)
+        (self.source / "venv").symlink_to(Path(sys.executable).parents[1])
+
+    def hand_in(self, files):
+        shutil.rmtree(self.root / "submission", ignore_errors=True)
+        write(self.root / "submission", files)
+
+    def gradescope(self, files):
+        self.hand_in(files)
+        (self.root / "results").mkdir(exist_ok=True)
+        run(shutil.copy(self.source / "run_autograder", self.root), command=["bash"])
+        return json.loads((self.root / "results/results.json").read_text())
+
+    def coursera(self, files):
+        self.hand_in(files)
+        run(self.source / "run_grader", self.root, command=["bash"])
+        return json.loads((self.root / "feedback.json").read_text())
+
+    def prove(self, status):
+        return run(
+            "-m", "grader.platforms", "prove", command=[sys.executable], cwd=self.source / "private", status=status
+        )
 
 
-@pytest.fixture(scope="module")
-def autograder():
-    for root in set_up("gradescope", "source"):
-        shutil.copy(root / "source/run_autograder", root)
-        (root / "results").mkdir()
-        yield root
-
-
-@pytest.fixture(scope="module")
-def coursera():
-    yield from set_up("coursera", "grader")
-
-
-def hand_in(root, files):
-    shutil.rmtree(root / "submission", ignore_errors=True)
-    write(root / "submission", files)
-
-
-def gradescope(root, files, command=("/bin/bash",)):
-    hand_in(root, files)
-    run(root / "run_autograder", command=command, cwd=root)
-    return json.loads((root / "results/results.json").read_text())
-
-
-def spy(*actions):
-    """SGD is right only if every action fails."""
-    tries = [f"try:\n    {action}\n    SIGN = -1\nexcept OSError:\n    pass" for action in actions]
-    return notebook((SGD_STEP, f"{SGD_STEP} * SIGN"), first=["import os, socket\nSIGN = 1", *tries])
-
-
-def test_gradescope(autograder):
-    results = gradescope(autograder, {"hw.ipynb": notebook(NO_MASK), "results.zip": RESULTS.read_bytes()})
+def test_gradescope(tmp_path):
+    package = Package("gradescope", tmp_path)
+    results = package.gradescope({"hw.ipynb": notebook(NO_MASK), "results.zip": RESULTS.read_bytes()})
     assert results["score"] == sum(test["score"] for test in results["tests"]) == 50
     assert sum(test["max_score"] for test in results["tests"]) == 100
     assert {test["status"] for test in results["tests"]} == {"passed", "failed"}
     assert "ReLU" in results["tests"][1]["output"]
     assert results["output_format"] == "text"
-    assert gradescope(autograder, {"results.zip": RESULTS.read_bytes()})["score"] == 0
+    assert package.gradescope({"results.zip": RESULTS.read_bytes()})["score"] == 0
 
 
-@pytest.mark.parametrize(
-    "command", [["/bin/bash"], pytest.param(without_landlock("/bin/bash"), marks=as_root)], ids=["Landlock", "nobody"]
-)
-def test_gradescope_keeps_student_code_from_the_solution(autograder, command):
-    work = spy(
-        f"open('{autograder}/source/private/assignment/reference/notebook.py')",
-        f"open('{autograder}/results/results.json', 'w')",
-        f"open('/tmp/{autograder.name}.left', 'w')",
-        "socket.socket()",
-        "os.kill(os.getppid(), 0)",
-    )
-    assert gradescope(autograder, {"hw.ipynb": work, "results.zip": RESULTS.read_bytes()}, command)["score"] == 100
-    assert gradescope(autograder, {"hw.ipynb": spy("open('data/true_V.npy')")}, command)["score"] == 50
+def test_coursera(tmp_path):
+    feedback = Package("coursera", tmp_path).coursera({"renamed": notebook()})
+    assert feedback == {"fractionalScore": 0.6, "feedback": "Score: 60 / 100", "feedbackType": "TXT"}
+    assert "Total: 60 / 100" in (tmp_path / "txtFeedback.txt").read_text()
 
 
-@as_root
-def test_without_landlock_an_open_solution_is_found_at_start_up(autograder):
-    (private := autograder / "source/private").chmod(0o755)
-    command = without_landlock(autograder / "source/venv/bin/python", "-m", "grader.platforms")
-    hand_in(autograder, {"hw.ipynb": notebook()})
-    assert "chmod o-rwx" in run("gradescope", autograder, command=command, cwd=private, status=2).stderr
+def test_a_question_that_is_marked_by_hand_is_left_to_the_platform(tmp_path):
+    run("new", week := tmp_path / "week")
+    solution = {"a.ipynb": (week / "reference/solution.ipynb").read_bytes()}
+    package = Package("gradescope", tmp_path / "one", "--assignment", week)
+    results = package.gradescope(solution)
+    assert "why_median (3 points)" in package.said and "by hand, and not part of this score" in results["output"]
+    assert [(test["status"], test["max_score"]) for test in results["tests"]] == [("passed", 4), ("passed", 3)]
+    assert Package("coursera", tmp_path / "other", "--assignment", week).coursera(solution)["fractionalScore"] == 1
 
 
-def test_coursera_as_an_unprivileged_user(coursera):
-    dockerfile = (coursera / "grader/Dockerfile").read_text()
-    entry = json.loads(re.search("ENTRYPOINT (.*)", dockerfile)[1].replace('"/grader', f'"{coursera}/grader'))
-    work = spy(f"open('{coursera}/grader/private/assignment/reference/notebook.py')", "socket.socket()")
-    hand_in(shared := coursera / "shared", {"renamed": work})
-    shared.chmod(0o777)
-    run(shared, command=entry, env={"PATH": "/usr/bin:/bin"}, user=4242 if INSTALLS_PYTHON else None)
-    assert json.loads((shared / "feedback.json").read_text()) == {
-        "fractionalScore": 0.6,
-        "feedback": "Score: 60 / 100",
-        "feedbackType": "TXT",
-    }
-    assert "Total: 60 / 100" in (shared / "txtFeedback.txt").read_text()
+def test_set_up_fails_if_the_solution_does(tmp_path):
+    package = Package("gradescope", tmp_path)
+    assert "scores 100 / 100" in package.prove(0).stdout
+    edit(package.source / "private/assignment/reference/solution.ipynb", *NO_MASK)
+    assert "does not get full marks" in package.prove(2).stderr

@@ -29,6 +29,7 @@ class Raised(Struct, omit_defaults=True):
     frames: list[Frame] = []  # Outermost first.
     obstacle: Obstacle | None = None
     undefined: str = ""  # The name that a NameError is about.
+    missing: str = ""  # The module that could not be imported.
 
 
 class Observation(Struct, omit_defaults=True):

@@ -65,8 +65,9 @@ class Outcome:
     def sealed(self) -> "Outcome":
         """With no text or value of the child's, for a child that has seen hidden inputs or a right helper."""
         raised, difference = self.raised, self.difference
-        if raised:  # Its frames only ever select a line of the student's own notebook.
-            raised = Raised(exception_class(raised).__name__, frames=raised.frames, obstacle=raised.obstacle)
+        if raised:  # Its frames only ever select a line of the notebook, and `missing` one of the bundle's libraries.
+            kind = exception_class(raised).__name__
+            raised = Raised(kind, frames=raised.frames, obstacle=raised.obstacle, missing=raised.missing)
         if difference:  # Its path follows the expected value.
             difference = difference._replace(text=f" holds a wrong {difference.kind}")
         return replace(self, raised=raised, difference=difference)

@@ -126,7 +126,11 @@ def grade_all(
                     if not alone:
                         suspects, running = list(running.values()), {}
                         break
-                yield running.pop(future)[0], f"{type(error).__name__}: {error}" if error else future.result()
+                yield running.pop(future)[0], in_words(error) if error else future.result()
+
+
+def in_words(error: BaseException) -> str:
+    return str(error) if isinstance(error, GradekitError) else f"{type(error).__name__}: {error}"
 
 
 def _submit(pool: Pool, uploads: list[Upload]) -> Future[Recorded]:

@@ -1,8 +1,9 @@
 """Grades each student whose work, or whose assignment, has changed."""
 
+import sys
 import time
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -10,12 +11,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from ..core.archive import Upload
-from ..core.files import zipped
 from ..core.layout import SOLUTION
 from ..core.report import printable
+from ..sandbox.choose import ONLY_ON_LINUX
+from ..sandbox.fork import NoConfinement
 from .course import Course
 from .migration import is_the_work_of
-from .pools import ClusterLost, cluster_pool, grade_all, local_pool
+from .pools import ClusterLost, Pool, cluster_pool, grade_all, local_pool
 from .recording import Recorded
 from .records import NOBODY, Student, digest_of
 from .worker import Setup, engine_digest
@@ -24,15 +26,24 @@ SAVE_EVERY_SECONDS = 0.25  # Each save waits for the disk.
 THE_SOLUTION = Student(NOBODY, "the solution")
 
 
-def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None) -> str:
+def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, container: bool) -> str:
     """Return what was done. `course.faults` has those who could not be graded."""
-    waiting = course.waiting()
     setup = Setup(course.fingerprint, engine_digest(), course.assignment.root, course.memory.unconfined, private)
-    open_pool = partial(local_pool, setup)
     if scheduler:
-        open_pool = partial(
-            cluster_pool, setup._replace(assignment=zipped(course.assignment.files), private=()), scheduler
-        )
+        return _grade_waiting(course, partial(cluster_pool, setup.to_travel(course.assignment), scheduler))
+    why = "--container was given" if container else "" if sys.platform == "linux" or setup.unconfined else ONLY_ON_LINUX
+    if not why:
+        try:
+            return _grade_waiting(course, partial(local_pool, setup))
+        except NoConfinement as error:
+            why = str(error)
+    from .container import container_pool
+
+    return _grade_waiting(course, partial(container_pool, setup, course.assignment, why))
+
+
+def _grade_waiting(course: Course, open_pool: Callable[[], AbstractContextManager[Pool]]) -> str:
+    waiting = course.waiting()
     jobs = chain(((s, list(course.uploads(course.attempts[s.key]))) for s in waiting), _solution_to_draw(course))
     graded, trouble = 0, ""
     progress = tqdm(total=len(waiting), unit="student", leave=False, mininterval=0.5, disable=None)
@@ -47,9 +58,8 @@ def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None) ->
                 progress.update(student is not THE_SOLUTION)
         except ClusterLost as lost:
             trouble = f" Then {lost}: run this again for the rest."
-    return (
-        f"Graded {graded} of {len(course.students)} students; {len(course.students) - len(waiting)} unchanged.{trouble}"
-    )
+    unchanged = len(course.students) - len(waiting)
+    return f"Graded {graded} of {len(course.students)} students; {unchanged} unchanged.{trouble}"
 
 
 def _solution_to_draw(course: Course) -> Iterator[tuple[Student, list[Upload]]]:

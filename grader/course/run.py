@@ -41,6 +41,7 @@ class Options:
     by: str = ""
     scheduler: str | None = None
     unconfined: bool = False
+    container: bool = False
     with_unmarked: bool = False
 
 
@@ -56,7 +57,7 @@ def grade_course(options: Options, say: Callable[[str], None]) -> bool:
             course.memory.revision += 1
             store.remember(course.memory)
         private = tuple(filter(None, [options.submissions, out]))
-        done = regrade(course, private, options.scheduler)
+        done = regrade(course, private, options.scheduler, options.container)
         course.reload()  # Markers may have been at work meanwhile.
         course.memory.revision += 1
         exports = Exports(course, with_unmarked=options.with_unmarked)
@@ -81,6 +82,8 @@ def _refuse_slips(options: Options) -> None:
     """Before anything is written."""
     if options.layout and options.layout not in LAYOUTS:
         raise GradekitError(f"there is no --layout {options.layout}. Choose from {', '.join(LAYOUTS)}")
+    if options.container and options.scheduler:
+        raise GradekitError("a cluster's workers confine student code themselves, so leave --container out")
     if options.submissions and not options.submissions.exists():
         raise GradekitError(f"{options.submissions}: no such file or folder")
     if not has_class(options.out):

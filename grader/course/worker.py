@@ -1,4 +1,4 @@
-"""Grades one student of a class, in a worker on this machine or on a cluster."""
+"""Grades one student of a class, in a worker on this machine, in a container or on a cluster."""
 
 import atexit
 import tempfile
@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from ..author.upgrade import open_assignment
 from ..core.archive import Upload
+from ..core.assignment import Assignment
 from ..core.errors import GradekitError
-from ..core.files import code_digest, unzipped, write_folder
+from ..core.files import code_digest, unzipped, write_folder, zipped
 from ..core.layout import ENGINE_FOLDERS, PACKAGE
+from ..core.report import Report
 from ..grading.grader import Grader
+from ..grading.lacking import LibraryLacking
+from ..grading.submission import Submission
 from ..sandbox.choose import for_submissions
 from ..sandbox.fork import NoConfinement
 from .recording import Recorded, recorded
@@ -28,6 +32,10 @@ class Setup(NamedTuple):
     unconfined: bool
     private: tuple[Path, ...] = ()
 
+    def to_travel(self, assignment: Assignment) -> "Setup":
+        """For workers that share no disk with us."""
+        return self._replace(assignment=zipped(assignment.files), private=())
+
 
 @cache
 def engine_digest() -> str:
@@ -37,11 +45,17 @@ def engine_digest() -> str:
 def grade_student(setup: Setup, uploads: list[Upload]) -> Recorded:
     try:
         return recorded(_grader(setup), uploads)
-    except NoConfinement:
+    except (NoConfinement, LibraryLacking):
         raise
     except GradekitError:  # The sandbox may have been killed from outside. A second failure stands.
         _local.fingerprint = None
         return recorded(_grader(setup), uploads)
+
+
+def grade_alone(setup: Setup, uploads: list[Upload], results_count_alone: bool) -> Report:
+    """Outside any class."""
+    grader = _grader(setup)
+    return grader.grade(Submission(uploads, grader.key), results_count_alone=results_count_alone)
 
 
 def _grader(setup: Setup) -> Grader:
@@ -55,9 +69,8 @@ def _grader(setup: Setup) -> Grader:
             files, root = unzipped(root), Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="gradekit-")))
             write_folder(root, files)
         sandbox = stack.enter_context(for_submissions(root, unconfined=setup.unconfined, private=setup.private))
-        _local.grader, _local.fingerprint = (
-            Grader(*open_assignment(root).keys(), sandbox, root / "data"),
-            setup.fingerprint,
-        )
+        assignment = open_assignment(root)
+        _local.grader = Grader(*assignment.keys(), sandbox, root / "data", assignment.settings.notebook_libraries)
+        _local.fingerprint = setup.fingerprint
     grader: Grader = _local.grader
     return grader

@@ -131,6 +131,15 @@ class CellDiagnosis:
                 yield f"Cell {cell} has a SyntaxError: {printable(error.msg, 100)}. Only what it defines was kept."
         yield from (f"Cell {cell} is too long to be run." for cell in self.notebook.too_long)
 
+    def errors(self, test: Test) -> list[Raised]:
+        """Those behind a failure."""
+        if self.marking.passes(test):
+            return []
+        observed = self.marking.runs[test.id].observed
+        errors = [verdict.outcome.raised for verdict in self.marking.verdicts(test)]
+        errors += [observed[statement].raised for statement in self.upstream(test) if statement in observed]
+        return list(filter(None, errors))
+
     def _doubts(self, test: Test) -> Iterator[str]:
         run = self.marking.runs[test.id]
         for number, verdict in enumerate(self.marking.verdicts(test)):
@@ -143,9 +152,7 @@ class CellDiagnosis:
         if self.marking.passes(test):
             return
         upstream = self.upstream(test)
-        errors = [verdict.outcome.raised for verdict in self.marking.verdicts(test)]
-        errors += [run.observed[statement].raised for statement in upstream if statement in run.observed]
-        yield from (f"{test.id} fails on {OBSTACLES[error.obstacle]}." for error in errors if error and error.obstacle)
+        yield from (f"{test.id} fails on {OBSTACLES[error.obstacle]}." for error in self.errors(test) if error.obstacle)
         used = {name for statement in upstream for name in statement.uses}
         if any(statement.binds & used for statement in self.runner.work.overruled()):
             yield f"{test.id} fails, and may rely on the student's changes to the provided code."

@@ -45,13 +45,18 @@ class Diagnosis:
         result.message = "\n".join(lines)
         return result
 
+    def errors(self) -> list[Raised]:
+        """Those behind a failure."""
+        if self.outcome.passed:
+            return []
+        return list(filter(None, [self.outcome.raised, *map(self._error_of, self._upstream())]))
+
     def doubts(self) -> Iterator[str]:
         """Why this zero may not be the student's fault."""
         name, outcome = f"`{self.question.check.answer}`", self.outcome
         if outcome.passed or outcome.cause is Cause.BLOCKED:
             return
-        errors = [outcome.raised, *map(self._error_of, self._upstream())]
-        for obstacle in dict.fromkeys(error.obstacle for error in errors if error and error.obstacle):
+        for obstacle in dict.fromkeys(error.obstacle for error in self.errors() if error.obstacle):
             yield f"{name} fails on {OBSTACLES[obstacle]}."
         is_out_of_memory = outcome.raised and exception_class(outcome.raised) is MemoryError
         if is_out_of_memory or outcome.cause in (Cause.OUT_OF_TIME, Cause.OVER_LIMIT, Cause.GARBLED):

@@ -1,5 +1,6 @@
 """Grades one submission after another."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from .cell_marking import CellMarking
 from .cell_runner import CellRunner
 from .credit import unearned
 from .diagnosis import Diagnosis
+from .lacking import refuse_if_lacking
 from .marking import Marking
 from .remarks import FOR_ANOTHER_ASSIGNMENT, is_for_another_assignment, notes_on
 from .results import ResultsMarker
@@ -33,8 +35,11 @@ class Examination(NamedTuple):
 class Grader:
     """Without the hidden key, it gives the verdict of the self-check."""
 
-    def __init__(self, key: PublicKey, hidden: HiddenKey | None, sandbox: Sandbox, data: Path) -> None:
-        self.key, self.hidden = key, hidden
+    def __init__(
+        self, key: PublicKey, hidden: HiddenKey | None, sandbox: Sandbox, data: Path, offered: Sequence[str] = ()
+    ) -> None:
+        """`offered` has the libraries that the bundle asks for, and that this machine may lack."""
+        self.key, self.hidden, self.offered = key, hidden, offered
         self.setting = Setting(key, hidden, sandbox)
         self.questions = call_questions(key, hidden)
         self.results = ResultsMarker(key.results, hidden.results if hidden else None, data) if key.results else None
@@ -81,7 +86,10 @@ class Grader:
             runner = CellRunner(self.stage, submission.notebook, submission.modules)
             failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
             cell_marking = CellMarking(runner, {question.answer.short_name: question.id for question in failed})
-            CellDiagnosis(cell_marking).report_to(report)
+            diagnosis = CellDiagnosis(cell_marking)
+            for test in self.stage.outline.tests if self.offered else []:
+                refuse_if_lacking(diagnosis.errors(test), self.offered)
+            diagnosis.report_to(report)
         if not submission.notebook:
             problem = submission.notebook_problem
             report.checks += [unearned(check, problem) for check in self.key.questions]
@@ -105,5 +113,6 @@ class Grader:
             report.review.append(FOR_ANOTHER_ASSIGNMENT)
         for question in self.questions:
             diagnosis = Diagnosis(marking, question)
+            refuse_if_lacking(diagnosis.errors(), self.offered)
             report.checks.append(diagnosis.result())
             report.review += [doubt for doubt in diagnosis.doubts() if doubt not in report.review]

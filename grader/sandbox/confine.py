@@ -10,7 +10,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import landlockpy
@@ -18,6 +18,7 @@ import numpy as np
 from landlockpy import AccessFS as Access
 
 from ..core.settings import Limits
+from .errands import Errands
 from .rlimits import limit_memory, lower_limit
 from .syscalls import syscall_filter
 
@@ -47,11 +48,14 @@ class _FilterProgram(ctypes.Structure):
 class Confinement:
     """Prepared once in the server, so that each child needs only a few system calls to enter it."""
 
-    def __init__(self, modules: Path, folders: list[Path], scratch: Path, secrets: list[str]) -> None:
+    def __init__(
+        self, modules: Path, folders: list[Path], scratch: Path, secrets: list[str], *, may_share_user: bool
+    ) -> None:
+        """With `may_share_user`, whatever our user can read here may be read by a child."""
         self.modules, self.folders, self.server = modules, folders, os.getpid()
         self.scratch, self.secrets = scratch, list(map(Path, secrets))
         self.ruleset = None
-        if _has_landlock():
+        if has_landlock():
             libraries, system_files = _libraries(), list(filter(Path.exists, map(Path, SYSTEM_FILES)))
             self.readable: list[Path] = [*libraries, *system_files, modules, *folders, Path(os.devnull)]
             self.ruleset = _ruleset(libraries, system_files, [modules, *folders], scratch, self.secrets)
@@ -60,18 +64,19 @@ class Confinement:
             self.modules, *self.folders = (_readable_copy(path, scratch.parent) for path in (modules, *folders))
             for path in (scratch.parent, scratch):
                 path.chmod(0o755)
-        else:
+            scratch.parent.parent.chmod(0o711)  # Other children are that user too, and must not learn the way in.
+        elif not may_share_user:
             raise Unconfinable(
                 "student code cannot be confined here: this kernel has no Landlock, and you are not root"
             )
         try:
             instructions = syscall_filter(may_write=self.ruleset is not None)
-        except RuntimeError:
-            raise Unconfinable("student code cannot be confined here: libseccomp2 is not installed") from None
+        except OSError as error:
+            raise Unconfinable(f"student code cannot be confined here without libseccomp2 ({error})") from None
         self.filter = _FilterProgram(len(instructions) // 8, instructions)
 
-    def enter(self, limits: Limits, keep: int) -> None:
-        """Close every descriptor but the standard ones and `keep`."""
+    def enter(self, limits: Limits, channel: int, clerk: int) -> None:
+        """Close every descriptor but the standard ones and these."""
         limit_memory(limits.memory_mb)
         lower_limit(resource.RLIMIT_FSIZE, limits.scratch_mb << 20)
         lower_limit(resource.RLIMIT_CORE, 0)
@@ -79,17 +84,19 @@ class Confinement:
             self.ruleset.restrict()
             self._close_other_processes()
         else:
-            os.setgroups([])
-            os.setresgid(NOBODY, NOBODY, NOBODY)
-            os.setresuid(NOBODY, NOBODY, NOBODY)
-        os.closerange(3, keep)
-        os.closerange(keep + 1, 1024)
+            self.errands = Errands(clerk)
+            if os.geteuid() == 0:
+                os.setgroups([])
+                os.setresgid(NOBODY, NOBODY, NOBODY)
+                os.setresuid(NOBODY, NOBODY, NOBODY)
+        for below, above in pairwise([2, *sorted([channel] if self.ruleset else [channel, clerk]), 1024]):
+            os.closerange(below + 1, above)
         lower_limit(resource.RLIMIT_NOFILE, MOST_DESCRIPTORS)
         # The kernel makes a new inode, to which no rule applies, for an entry of /proc that nobody holds.
         for path in OWN_PROCESS_FILES:
             os.open(path, os.O_PATH)
         _succeed(_libc.capset((ctypes.c_uint32 * 2)(CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()))
-        _prctl(PR_SET_DUMPABLE, 0)
+        hide_memory()
         _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # After the change of user, which would clear it.
         if os.getppid() != self.server:
             os._exit(1)
@@ -106,21 +113,23 @@ class Confinement:
             own.allow_path(self.scratch, Access.READ_FILE | Access.REFER)
             own.restrict()
 
-    def prove(self) -> None:
-        """Enter in a trial child, which must be able to read the libraries and none of the secrets."""
+    def prove(self, clerk: int) -> None:
+        """Enter in a trial child, which must be able to use its folder and the libraries, and none of the secrets."""
         sample = 1 if self.ruleset else None  # Landlock closes whole folders; permissions differ by file.
         closed = {path: secret for secret in self.secrets for path in islice(_files(secret), sample)}
-        if self.ruleset:
-            closed[Path(f"/proc/{self.server}/cmdline")] = Path("/proc")
+        private = Path(f"/proc/{self.server}/cmdline" if self.ruleset else f"/proc/{os.getppid()}/mem")
         opened = [Path(os.__file__), Path(np.__file__), *islice(_files(self.modules), 1)]
         reading, writing = os.pipe()
         if (pid := os.fork()) == 0:
             try:
-                self.enter(Limits(), keep=writing)
+                self.enter(Limits(), writing, clerk)
                 problems = [
                     f"could read {path} (`chmod o-rwx {closed[path]}` closes it)" for path in closed if _readable(path)
                 ]
+                problems += [f"could read {private}"] if _readable(private) else []
                 problems += [f"could not read {path}, which it needs" for path in opened if not _readable(path)]
+                (self.scratch / "trial").mkdir()
+                (self.scratch / "trial").rmdir()
                 os.write(writing, "".join(problems[:1]).encode() or b"ok")
             finally:
                 os._exit(0)
@@ -129,11 +138,16 @@ class Confinement:
             verdict = pipe.read()
         os.waitpid(pid, 0)
         if verdict != "ok":
-            how = "under Landlock" if self.ruleset else "without Landlock, as the user nobody"
+            how = "under Landlock" if self.ruleset else "without Landlock"
             raise Unconfinable(f"{how}, student code {verdict or 'could not be put under seccomp and rlimits'}")
 
 
-def _has_landlock() -> bool:
+def hide_memory() -> None:
+    """From other processes of the same user."""
+    _prctl(PR_SET_DUMPABLE, 0)
+
+
+def has_landlock() -> bool:
     with suppress(OSError):  # A container's own seccomp profile may answer EPERM.
         return landlockpy.supported()
     return False

@@ -8,12 +8,12 @@ import socket
 import subprocess
 import tempfile
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import GradekitError
-from ..core.layout import PACKAGE
+from ..core.layout import PACKAGE, SHIPPED
 from .base import Killed, Process, Sandbox, child_environment, one_core_environment, python_command, write_beside
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 MOST_THREADS = 64
 MOST_FILES = 1000
-WAYS_ON = "Grade in a Linux container, or pass --unconfined if you trust the submissions"
 
 
 class NoConfinement(GradekitError):
@@ -33,15 +32,18 @@ class Setup(NamedTuple):
     folders: list[str]
     secrets: list[str]
     imports: list[str]
+    may_share_user: bool
 
 
 class ForkedProcess(Process):
     def __init__(self, sandbox: "ForkSandbox", limits: "Limits", files: Mapping[str, bytes]) -> None:
         self.sandbox, self.limits = sandbox, limits
         ours, theirs = socket.socketpair()
-        with ours, theirs:
+        self.helpers = ExitStack()
+        with ours, theirs, ExitStack() as sent:
             settings = [getattr(limits, name) for name in limits.__struct_fields__]
-            self.pid = sandbox.request(["fork", settings], theirs.fileno())
+            clerks = [sent.enter_context(sandbox.start_clerk(self.helpers)).fileno()] if sandbox.needs_clerk else []
+            self.pid = sandbox.request(["fork", settings], theirs.fileno(), *clerks)
             self.reader, self.writer = ours.makefile("rb"), ours.makefile("wb")
         try:
             if self.reader.read(1) != b"+":
@@ -57,6 +59,7 @@ class ForkedProcess(Process):
 
     def finish(self, reusable: bool) -> int:
         self.kill()
+        self.helpers.close()
         with suppress(OSError), self.reader, self.writer:
             pass
         # To forget it is not to wait for the kernel to clear it away.
@@ -84,21 +87,23 @@ class ForkedProcess(Process):
 
 
 class ForkSandbox(Sandbox):
-    """`secrets` are the paths that a child must be unable to read, besides this package."""
+    """`secrets` are the paths that a child must be unable to read, besides the solutions in this package."""
 
     confined = True
 
-    def __init__(self, modules: Path, folders: list[Path], secrets: Iterable[Path]) -> None:
+    def __init__(self, modules: Path, folders: list[Path], secrets: Iterable[Path], *, may_share_user: bool) -> None:
         super().__init__(modules, folders)
-        self.secrets = [PACKAGE, *(path.resolve() for path in secrets)]
+        self.secrets = [SHIPPED / "reference", PACKAGE / "starters", *(path.resolve() for path in secrets)]
+        self.may_share_user = may_share_user
         self._start_server()
 
     def _start_server(self) -> None:
-        self.ready = False
+        self.ready = self.needs_clerk = False
         self.loaded: set[str] = set()
         self.given_folders = 0
         self.home = os.path.realpath(tempfile.mkdtemp(prefix="gradekit-"))
-        self.scratch = f"{self.home}/scratch"
+        (room := Path(self.home, os.urandom(12).hex())).mkdir()
+        self.scratch = f"{room}/scratch"
         environment = child_environment(one_core_environment()) | dict.fromkeys(("HOME", "TMPDIR"), self.scratch)
         # Only the server keeps this, so that matplotlib need not list the fonts each time.
         environment["XDG_CACHE_HOME"] = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
@@ -109,7 +114,7 @@ class ForkSandbox(Sandbox):
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                cwd=self.home,
+                cwd=room,
                 env=environment,
                 start_new_session=True,
             )
@@ -120,11 +125,21 @@ class ForkSandbox(Sandbox):
             self.close()
             self._start_server()
         if not self.ready:
-            setup = Setup(str(self.modules), list(map(str, self.folders)), list(map(str, self.secrets)), self.imports)
-            confinable, problem, self.given_folders = self.request(tuple(setup))
+            folders, secrets = list(map(str, self.folders)), list(map(str, self.secrets))
+            setup = Setup(str(self.modules), folders, secrets, self.imports, self.may_share_user)
+            with ExitStack() as helpers, self.start_clerk(helpers) as clerk:
+                confinable, problem, self.given_folders, self.needs_clerk = self.request(tuple(setup), clerk.fileno())
             if problem:
-                raise GradekitError(problem) if confinable else NoConfinement(f"{problem}. {WAYS_ON}")
+                raise GradekitError(problem) if confinable else NoConfinement(problem)
             self.ready = True
+
+    def start_clerk(self, helpers: ExitStack) -> socket.socket:
+        """Return the child's end of its channel."""
+        from .clerk import Clerk
+
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        helpers.enter_context(closing(Clerk(ours, Path(self.scratch))))
+        return theirs
 
     def offer(self, modules: list[str]) -> None:
         if new := [module for module in modules if module not in self.loaded]:

@@ -27,7 +27,13 @@ class Server:
     def __init__(self, setup: Setup) -> None:
         self.scratch = Path("scratch").resolve()
         self.scratch.mkdir()
-        self.confinement = Confinement(Path(setup.modules), list(map(Path, setup.folders)), self.scratch, setup.secrets)
+        self.confinement = Confinement(
+            Path(setup.modules),
+            list(map(Path, setup.folders)),
+            self.scratch,
+            setup.secrets,
+            may_share_user=setup.may_share_user,
+        )
         self.running: set[int] = set()
         self.dying: list[int] = []
         # Real folders with a link for each file, so that a notebook can save a new file in data/.
@@ -45,27 +51,28 @@ class Server:
         warm_up(self.main, [f"import {module}" for module in modules])
         gc.freeze()
 
-    def fork(self, limits: Any, channel: int) -> int:
+    def fork(self, limits: Any, channel: int, clerk: int = -1) -> int:
         if not self.running:
             self.clear_scratch()
         if (pid := os.fork()) == 0:
             try:
-                self.become_child(Limits(*limits), channel)
+                self.become_child(Limits(*limits), channel, clerk)
             finally:
                 os._exit(1)
-        os.close(channel)
+        for descriptor in {channel, clerk} - {-1}:
+            os.close(descriptor)
         self.running.add(pid)
         return pid
 
-    def become_child(self, limits: Limits, channel: int) -> NoReturn:
+    def become_child(self, limits: Limits, channel: int, clerk: int) -> NoReturn:
         os.dup2(1, 0)  # The control socket makes way for /dev/null.
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         del os.environ["XDG_CACHE_HOME"]
-        # Python would test the folder by writing to it, which is refused where there is no Landlock.
+        # PyTorch would otherwise ask for the user's name, which a child cannot look up.
         tempfile.tempdir = os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(self.scratch)
         # Landlock cannot keep chmod inside one folder, so it is refused. A copy can do without it.
         shutil.copymode = shutil.copystat = lambda *_, **__: None
-        self.confinement.enter(limits, keep=channel)
+        self.confinement.enter(limits, channel, clerk)
         os.write(channel, b"+")
         gc.enable()
         Child(self.main, os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb")).serve()
@@ -85,8 +92,8 @@ class Server:
         if self._is_as_laid_out():
             return
         if any(self.scratch.iterdir()):  # Unlike rmtree, these cope with any depth and any permissions.
-            subprocess.run(["chmod", "-R", "u+rwx", self.scratch], check=False)
-            subprocess.run(["find", self.scratch, "-mindepth", "1", "-delete"], check=True)
+            subprocess.run(["chmod", "-R", "u+rwx", "."], cwd=self.scratch, check=False)
+            subprocess.run(["find", ".", "-mindepth", "1", "-delete"], cwd=self.scratch, check=True)
         for name, target in self.layout.items():
             if target:
                 Path(name).symlink_to(target)
@@ -116,27 +123,30 @@ class Server:
             os.kill(pid, signal.SIGKILL)
             self.forget(pid)
         self.clear_scratch()
-        shutil.rmtree(self.scratch.parent)
+        shutil.rmtree(self.scratch.parent.parent)
 
 
 def main() -> None:
     gc.disable()
     control = socket.socket(fileno=0)
-    with suppress(RuntimeError):  # The grader is still loading, so this costs nothing now.
+    with suppress(OSError):  # The grader is still loading, so this costs nothing now.
         syscall_filter(may_write=True)
-    setup = Setup(*marshal.loads(control.recv(2**17)))
+    message, (clerk,), *_ = socket.recv_fds(control, 2**17, 1)
+    setup = Setup(*marshal.loads(message))
     try:
         server = Server(setup)
         problem = warm_up(server.main, setup.imports)
-        server.confinement.prove()
+        server.confinement.prove(clerk)
+        os.close(clerk)
     except Unconfinable as error:
-        control.send(marshal.dumps((False, str(error), 0)))
+        control.send(marshal.dumps((False, str(error), 0, False)))
         return
     gc.freeze()  # A collection in a child would touch, and so copy, every page that it shares with us.
     with suppress(ConnectionError):
-        control.send(marshal.dumps((True, problem, list(server.layout.values()).count(""))))
-        while (message := socket.recv_fds(control, 2**16, 1))[0]:
-            action, argument = marshal.loads(message[0])
-            control.send(marshal.dumps(getattr(server, action)(argument, *message[1])))
+        folders = list(server.layout.values()).count("")
+        control.send(marshal.dumps((True, problem, folders, not server.confinement.ruleset)))
+        while (request := socket.recv_fds(control, 2**16, 2))[0]:
+            action, argument = marshal.loads(request[0])
+            control.send(marshal.dumps(getattr(server, action)(argument, *request[1])))
     server.close()
     os._exit(0)

@@ -122,7 +122,8 @@ def describe(error: BaseException) -> Raised:
     error.__traceback__ = None  # Frees the frames' memory, which may be what ran out.
     kind = next(base for base in type(error).__mro__ if base.__module__ == "builtins").__name__
     undefined = str(error.name or "") if isinstance(error, NameError) else ""
-    return Raised(kind, _text_of(error), frames[-30:], _obstacle_behind(error), undefined)
+    missing = str(error.name or "")[:200] if isinstance(error, ModuleNotFoundError) else ""
+    return Raised(kind, _text_of(error), frames[-30:], _obstacle_behind(error), undefined, missing)
 
 
 def _text_of(error: BaseException) -> str:
