@@ -4,7 +4,9 @@ from importlib.util import find_spec
 
 import pytest
 
-from small import VOLUME, WRONG_VOLUME, cubes, volume_with
+from classroom import Classroom
+from kit import refusal, run, write
+from small import VOLUME, WRONG_VOLUME, cubes, ipynb, volume_with
 
 USES = {
     "KMeans": "from sklearn.cluster import KMeans; KMeans(2, n_init=1).fit(np.eye(9))",

@@ -6,6 +6,7 @@ import shutil
 import signal
 import ssl
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -70,11 +71,12 @@ def home(tmp_path_factory):
     for rule in profile["syscalls"]:
         rule["names"] = [name for name in rule["names"] if "landlock" not in name]
     settings = 'default_ulimits = ["nofile=1024:1024", "nproc=512:512"]\nnetns = "host"\n[engine]\nruntime = "runc"'
+    run_root = tempfile.mkdtemp()  # Podman refuses a long path here.
     files = {
         "no-landlock.json": json.dumps(profile),
         "True.conf": f"[containers]\n{settings}",
         "False.conf": f'[containers]\nseccomp_profile = "{home}/no-landlock.json"\n{settings}',
-        "storage.conf": f'[storage]\ndriver = "overlay"\ngraphroot = "{home}/images"\nrunroot = "/run/gradekit-{os.getpid()}"',
+        "storage.conf": f'[storage]\ndriver = "overlay"\ngraphroot = "{home}/images"\nrunroot = "{run_root}"',
     }
     write(home, files)
     with pytest.MonkeyPatch.context() as patch:
@@ -85,8 +87,8 @@ def home(tmp_path_factory):
         import_bases(home / "root")
         yield home
         podman("rm", "--all", "--force")
-        podman("rmi", "--all", "--force")
     subprocess.run(["umount", home / "images/overlay"], capture_output=True, check=False)
+    run("-rf", home, run_root, command=["rm"])
 
 
 def import_bases(root):
