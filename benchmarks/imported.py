@@ -32,7 +32,7 @@ def write_class(release: Release, folder: Path, size: int) -> list[Path]:
 
 
 def peers_seconds(peer: Nbgrader | Otter, sample: list[Path]) -> float:
-    """For each student. nbgrader starts once for a class, so the time that it takes with nobody to grade is left out."""
+    """For each student. nbgrader starts once for a class, so the time of a run with nobody to grade is left out."""
     start = time.perf_counter()
     peer.grade({path.stem: path for path in sample})
     seconds = time.perf_counter() - start
@@ -65,7 +65,9 @@ def main() -> None:
                 ratios.append(ratio_for(source.resolve(), Path(folder), arguments.students, arguments.sample))
             except SystemExit as failure:
                 print(f"{source} was not timed: {str(failure)[-300:]}", flush=True)
-    print(f"Over {len(ratios)} sources, the median is {statistics.median(ratios):.1f}x and the least {min(ratios):.1f}x.")
+    print(
+        f"Over {len(ratios)} sources, the median is {statistics.median(ratios):.1f}x and the least {min(ratios):.1f}x."
+    )
 
 
 if __name__ == "__main__":

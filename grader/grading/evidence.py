@@ -78,12 +78,14 @@ def _lines_behind(marking: Marking, question: CallQuestion, names: set[str]) -> 
             if not statement.defines and (statement.binds | statement.changes) & {*names, owner} - lesson.protected:
                 yield from _lines_of(statement)
         for target, (statement, first, last) in in_force.items():
-            is_provided = target.member in lesson.provided_members(target.owner, question.position)
-            is_shown_by_method = not target.member and target.owner in lesson.owners - {question.check.answer}
-            is_class = any(other.owner == target.owner and other.member for other in statement.defines)
-            if target.short_name in names - lesson.protected and not is_provided:
-                last = first if is_shown_by_method and is_class else last
-                yield from ((statement.cell, line) for line in range(first, last + 1))
+            if target.short_name not in names or target.short_name in lesson.protected:
+                continue
+            if target.member in lesson.provided_members(target.owner, question.position):
+                continue
+            has_methods = any(other.owner == target.owner and other.member for other in statement.defines)
+            if has_methods and not target.member and target.owner in lesson.owners - {question.check.answer}:
+                last = first  # Only the methods that matter are shown.
+            yield from ((statement.cell, line) for line in range(first, last + 1))
 
 
 def of_test(marking: CellMarking, test: Test) -> Evidence:

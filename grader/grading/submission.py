@@ -58,7 +58,7 @@ class Submission:
         """Make this one of the rivals the notebook."""
         self.notebook_file, self.notebook, self.notebook_problem = file, None, ""
         try:
-            self.notebook = Notebook(self._cells[file])
+            self.notebook = Notebook(self._cells[file], is_handed_in=True)
             self.module_files = modules_beside(file, self.files)
         except Unreadable as problem:
             self.notebook, self.notebook_problem = None, f"{shown(file)} cannot be graded: {problem}."

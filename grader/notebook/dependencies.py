@@ -3,10 +3,11 @@
 import ast
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..core.target import Target
 from .statements import ANYTHING, Definition, Function, Import, Statement, called_name, root_of
+from .syntax import walk
 
 
 def reached_from(start: Iterable[str], leads_to: Callable[[str], Iterable[str]]) -> set[str]:
@@ -18,18 +19,15 @@ def reached_from(start: Iterable[str], leads_to: Callable[[str], Iterable[str]])
     return reached
 
 
-def mentions(node: ast.AST) -> set[str]:
+@lru_cache(1024)
+def mentions(node: ast.AST) -> frozenset[str]:
     """Global names and attributes alike, since a method is reached through an object."""
-    names, attributes, local = set[str](), set[str](), set[str]()
-    for part in ast.walk(node):
-        match part:
-            case ast.Name(id=name, ctx=ast.Load()):
-                names.add(name)
-            case ast.Name(id=name) | ast.arg(arg=name) if isinstance(node, Function):
-                local.add(name)
-            case ast.Attribute(attr=name):
-                attributes.add(name)
-    return (names - local) | attributes
+    parts = walk(node)
+    names = {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Load)}
+    if isinstance(node, Function):
+        names -= {part.id for part in parts if isinstance(part, ast.Name) and not isinstance(part.ctx, ast.Load)}
+        names -= {part.arg for part in parts if isinstance(part, ast.arg)}
+    return frozenset(names.union(part.attr for part in parts if isinstance(part, ast.Attribute)))
 
 
 class Dependencies:
@@ -93,17 +91,17 @@ def _entry_name(target: Target) -> str:
     return target.owner if target.member.startswith("__") else target.short_name
 
 
-def _mentions_of(node: Definition) -> set[str]:
+def _mentions_of(node: Definition) -> frozenset[str]:
     if not isinstance(node, ast.ClassDef):
         return mentions(node)
     special = {part.name for part in node.body if isinstance(part, Function) and part.name.startswith("__")}
     parts = [part for part in ast.iter_child_nodes(node) if not isinstance(part, Function)]
-    return special.union(*map(mentions, parts))
+    return frozenset(special).union(*map(mentions, parts))
 
 
 def _globals_changed(function: Function) -> set[str]:
     declared, local, changed = set[str](), set[str](), set[str]()
-    for node in ast.walk(function):
+    for node in walk(function):
         match node:
             case ast.Name(id=name, ctx=ast.Store()) | ast.arg(arg=name):
                 local.add(name)

@@ -12,7 +12,7 @@ from ..core.target import Target
 from .cells import Cell
 from .dependencies import Dependencies
 from .mending import rejoined
-from .reader import read_cell
+from .reader import read_cell, read_shared_cell
 from .statements import Statement, called_name
 from .syntax import Translator
 
@@ -22,7 +22,7 @@ MOST_STATEMENTS = 50_000
 
 
 class Notebook:
-    def __init__(self, cells: list[Cell], name: str = "input") -> None:
+    def __init__(self, cells: list[Cell], name: str = "input", *, is_handed_in: bool = False) -> None:
         self.cells = cells
         self.too_long = [cell.number for cell in cells if cell.is_code and len(cell.source) > LONGEST_CELL]
         code = [cell for cell in cells if cell.is_code and len(cell.source) <= LONGEST_CELL]
@@ -35,7 +35,8 @@ class Notebook:
         self.statements: list[Statement] = []
         self.errors: dict[int, SyntaxError] = {}
         for filename, cell in self.by_filename.items():
-            statements, error = read_cell(cell.source, filename, cell.number, translator)
+            read = read_shared_cell if is_handed_in else read_cell
+            statements, error = read(cell.source, filename, cell.number, translator)
             self.statements += statements
             if error:
                 self.errors[cell.number] = error

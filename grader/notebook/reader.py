@@ -2,6 +2,7 @@
 
 import ast
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
 from .mending import DEFINITION, mended
@@ -9,11 +10,27 @@ from .statements import Statement, magic_arguments
 from .syntax import PARSE_ERRORS, Translator, as_syntax_error, error_in, parse
 
 DEEPEST_MAGIC = 3
+LONGEST_SHARED = 5_000
 
 
 class Reading(NamedTuple):
     statements: list[Statement]
     error: SyntaxError | None = None  # If there is one, the statements are those that could be saved.
+
+
+def read_shared_cell(source: str, filename: str, number: int, translator: Translator) -> Reading:
+    """Most of a class's cells are the ones that were handed out, so each is read once. Do not change its statements."""
+    if len(source) > LONGEST_SHARED:
+        return read_cell(source, filename, number, translator)
+    reading, tokenized = _read_once(source, filename, number)
+    translator.spend(tokenized)
+    return reading
+
+
+@lru_cache(256)
+def _read_once(source: str, filename: str, number: int) -> tuple[Reading, int]:
+    translator = Translator()
+    return read_cell(source, filename, number, translator), translator.tokenized
 
 
 def read_cell(source: str, filename: str, number: int, translator: Translator) -> Reading:

@@ -15,7 +15,7 @@ from functools import cached_property
 from types import CodeType
 
 from ..core.target import Target
-from .syntax import PARSE_ERRORS, compiled
+from .syntax import PARSE_ERRORS, compiled, walk
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
@@ -124,7 +124,7 @@ class Statement:
             if kept and kept != node.body:
                 node = copy.copy(node)
                 node.body = kept
-        if node is self.node and "annotation=" not in self.shape and "returns=" not in self.shape:
+        if node is self.node and not any(map(_has_hint, walk(node))):
             return b""
         try:
             return marshal.dumps(compiled(ast.Module([node], []), self.filename, __future__.annotations.compiler_flag))
@@ -161,15 +161,24 @@ def root_of(node: ast.AST) -> set[str]:
     return {node.id} if isinstance(node, ast.Name) else set()
 
 
+def _has_hint(node: ast.AST) -> bool:
+    return bool(getattr(node, "annotation", None) or getattr(node, "returns", None))
+
+
 def _mentions_self(node: ast.stmt) -> bool:
-    parts = list(ast.walk(node))
+    parts = walk(node)
     has_its_own = any(isinstance(part, ast.arg) and part.arg == "self" for part in parts)
     return not has_its_own and any(isinstance(part, ast.Name) and part.id == "self" for part in parts)
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
     """Read from the bytecode, where the compiler has already told global names from local ones."""
-    yield from (instruction.argval for instruction in dis.get_instructions(code) if instruction.opcode in READS)
+    argument, instructions = 0, code.co_code  # dis.get_instructions would take ten times as long.
+    for operation, byte in zip(instructions[::2], instructions[1::2], strict=True):
+        argument |= byte
+        if operation in READS:
+            yield code.co_names[argument >> 1 if operation == dis.opmap["LOAD_GLOBAL"] else argument]
+        argument = argument << 8 if operation == dis.EXTENDED_ARG else 0
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _global_names(constant)
