@@ -12,7 +12,7 @@ import msgspec
 from ..core.archive import Upload
 from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
-from ..core.files import Files, write_file, write_folder
+from ..core.files import Files, replace_file, write_file, write_folder
 from ..core.key import FORMAT
 from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RECIPES, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from ..grading.grader import Grader
@@ -66,7 +66,8 @@ def generate(
         steps.keep_all()
     else:
         steps.run_recipes()
-    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
+    # Windows cannot remove a file that checks.py has left open, as np.load does.
+    with tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True) as folder, ExitStack() as stack:
         stage = Path(folder)
         (stage / "student_template").mkdir()
         write_folder(stage, steps.files)
@@ -143,4 +144,4 @@ def _replace(root: Path, old: Files, new: dict[str, bytes | None]) -> None:
                 (root / name).unlink(missing_ok=True)
             elif content != old.get(name):
                 (root / name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).replace(root / name)
+                replace_file(Path(folder, name), root / name)

@@ -1,4 +1,4 @@
-"""Whether two versions of a generated file differ by more than another machine's rounding."""
+"""Whether two versions of a generated file differ by more than another machine's rounding and line ends."""
 
 import io
 from typing import Any
@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from ..core.compare import same
-from ..core.files import unzipped
+from ..core.files import unzipped, with_unix_line_ends
 from ..core.values import unpack_for_judging
 
 
@@ -29,8 +29,10 @@ def _content(name: str, stored: bytes) -> Any:
     if name.endswith(".msgpack"):
         key = msgspec.msgpack.decode(stored, ext_hook=_plain_value)
         key.pop("timings", None)  # They are this machine's, and this moment's.
+        if isinstance(files := (key.get("outline") or {}).get("files"), dict):  # The hidden key holds whole files.
+            key["outline"]["files"] = {path: with_unix_line_ends(file) for path, file in files.items()}
         return key
-    return stored
+    return with_unix_line_ends(stored)
 
 
 def _plain_value(code: int, content: memoryview) -> Any:

@@ -20,7 +20,7 @@ from .build import build
 from .formats import OTHER_GRADERS
 from .formats.draft import Draft
 from .links import missing_links
-from .new import refuse_if_in_use
+from .new import keep_line_ends, refuse_if_in_use
 from .outline_build import cells_of, read_draft
 
 MOST_LISTED = 6
@@ -55,6 +55,7 @@ def import_source(source: Path, root: Path, say: Callable[[str], None]) -> None:
         except GradekitError as error:
             raise GradekitError(" ".join([f"{source.name} was not imported:", str(error), *remarks])) from None
         write_folder(root, read_folder(Path(folder)))
+    keep_line_ends(root)
     key, _ = Assignment(root.resolve()).keys()
     questions = key.outline.questions if key.outline else []
     if key.outline and (links := missing_links(key.outline, beside)):

@@ -1,6 +1,7 @@
 """`grade new`: a small, complete assignment to start from."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import GradekitError
@@ -15,7 +16,14 @@ def refuse_if_in_use(root: Path) -> None:
             raise GradekitError(f"{place} is already in use, and nothing was written. Choose another folder")
 
 
+def keep_line_ends(root: Path) -> None:
+    """Git can take a small key for text, and a data file must be the same on every machine."""
+    with suppress(FileExistsError), (root / ".gitattributes").open("xb") as file:
+        file.write("".join(f"/{folder}/** -text\n" for folder in FOLDERS).encode())
+
+
 def new(root: Path, say: Callable[[str], None], *, with_checks: bool) -> None:
     refuse_if_in_use(root)
     write_folder(root, read_folder(PACKAGE / "starters" / ("checks" if with_checks else "notebook")))
+    keep_line_ends(root)
     build(root.resolve(), check=False, force=False, say=say)

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.archive import Upload
 from ..core.assignment import Assignment, Step
 from ..core.errors import GradekitError, Unreadable
-from ..core.files import Files, digest, matching, read_folder, unzipped, write_folder, zipped
+from ..core.files import Files, digest, matching, read_folder, unzipped, with_unix_line_ends, write_folder, zipped
 from ..core.layout import RECIPES, REPEATS, RESULTS, SETTINGS
 from ..core.settings import Results
 from ..notebook.notebook import Notebook
@@ -133,7 +133,7 @@ class Steps:
             for path in sorted(self.files)
             if (PurePosixPath(path).name in code if path in generated else path.startswith(("data/", "asserts/")))
         ]
-        fingerprint = digest(code, settings, *inputs, *(self.files[path] for path in inputs))
+        fingerprint = digest(code, settings, *inputs, *(with_unix_line_ends(self.files[path]) for path in inputs))
         last = self.old.lock.steps.get(name, Step("", {}))
         kept = {path: self.old.files.get(path, b"") for path in last.outputs if last.fingerprint == fingerprint}
         if self.force or Step(fingerprint, digests(kept)) != last:
@@ -153,7 +153,7 @@ def cell_places(source: str, notebook: Notebook) -> dict[str, str]:
 
 def run_task(task: Task, files: Files) -> Files:
     """In a folder that holds `files`. Return the files that it wrote."""
-    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
+    with tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True) as folder:
         work = Path(folder)
         write_folder(work, files)
         for name in OUTPUT_FOLDERS:

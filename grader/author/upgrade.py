@@ -3,6 +3,7 @@
 Format 1's keys had lost the types of their values, so new ones are made from the sources and kept in the user's cache.
 """
 
+import os
 import subprocess
 import sys
 from contextlib import suppress
@@ -27,7 +28,8 @@ def open_assignment(root: Path) -> Assignment:
     with suppress(OSError):
         return Assignment(root, unzipped(cached.read_bytes()))
     # In a process of its own, since the author's checks.py may import anything and change the working folder.
-    done = subprocess.run(python_command(__name__, str(root)), capture_output=True, check=False)
+    environment = os.environ | {"PYTHONUTF8": "1"}
+    done = subprocess.run(python_command(__name__, str(root)), capture_output=True, env=environment, check=False)
     if done.returncode:
         problem = done.stderr.decode(errors="replace").strip()[-600:]
         raise GradekitError(f"an earlier gradekit built this assignment, and making its keys anew failed: {problem}")

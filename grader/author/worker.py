@@ -1,5 +1,6 @@
 """Runs one slow step of a build, in a process of its own whose working directory is laid out like a bundle."""
 
+import gc
 import sys
 import traceback
 from pathlib import Path
@@ -35,6 +36,8 @@ def main() -> None:
                 recipes = _run(task.recipes, {"__name__": "__main__"}, [])
                 recipes[task.recipe](SimpleNamespace(**notebook.namespace))
             else:
+                notebook.clear()
+                gc.collect()  # Closes the files that it left open, with which Windows would not move their folder.
                 (folder / "results").rename(folder / f"results-{repeat}")
     except (Exception, SystemExit) as error:
         frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in task.places]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import msgspec
 
-from .errors import GradekitError
-from .files import Files, digest, matching, read_folder
+from .errors import GradekitError, command_line
+from .files import Files, digest, matching, read_folder, with_unix_line_ends
 from .key import FORMAT, HiddenKey, PublicKey, decode_stored
 from .layout import (
     FOLDERS,
@@ -54,9 +54,17 @@ class Assignment:
         self.settings = _read_settings(self.files[SETTINGS].decode("utf-8-sig", "replace"))
         self.lock = Lock()
         if LOCK in self.files:
-            self.lock = decode_stored(self.files[LOCK], Lock, LOCK, "delete it and run `grade build`")
+            self.files[LOCK] = with_unix_line_ends(self.files[LOCK])
+            self.lock = decode_stored(self.files[LOCK], Lock, LOCK, f"delete it and {self._rebuild}")
+        for name, built in self.lock.outputs.items():
+            if name in self.files:
+                self.files[name] = _as_built(self.files[name], built)
         generated = {LOCK, PUBLIC_KEY, HIDDEN_KEY, TEMPLATE, SOLUTION, RESULTS, REPEATS, *self.lock.outputs}
         self.sources = {name: content for name, content in self.files.items() if name not in generated}
+
+    @property
+    def _rebuild(self) -> str:
+        return f"run `{command_line('grade', 'build', '--assignment', self.root)}`"
 
     def source_digests(self) -> dict[str, str]:
         # Git may change the line ends of a checkout.
@@ -72,21 +80,27 @@ class Assignment:
             raise GradekitError(f"{out} would become part of the assignment. Choose a place outside its four folders")
 
     def refuse_if_stale(self) -> None:
-        rebuild = f"run `grade build --assignment {self.root}`"
         if not self.lock.steps:
-            raise GradekitError(f"the assignment has not been built: {rebuild}")
+            raise GradekitError(f"the assignment has not been built: {self._rebuild}")
         if changed := self.changed_since_build():
-            raise GradekitError(f"{changed[0]} changed after the fixtures were built; to rebuild them, {rebuild}")
+            raise GradekitError(f"{changed[0]} changed after the fixtures were built; to rebuild them, {self._rebuild}")
         for library in self.settings.libraries:
             _require(library)
 
     def keys(self) -> tuple[PublicKey, HiddenKey]:
         self.refuse_if_stale()
-        rebuild = f"run `grade build --assignment {self.root}`"
         return (
-            decode_stored(self.files[PUBLIC_KEY], PublicKey, PUBLIC_KEY, rebuild),
-            decode_stored(self.files[HIDDEN_KEY], HiddenKey, HIDDEN_KEY, rebuild),
+            decode_stored(self.files[PUBLIC_KEY], PublicKey, PUBLIC_KEY, self._rebuild),
+            decode_stored(self.files[HIDDEN_KEY], HiddenKey, HIDDEN_KEY, self._rebuild),
         )
+
+
+def _as_built(content: bytes, built: str) -> bytes:
+    """Undo what git did to a generated file's line ends, if that gives the very file that the build wrote."""
+    if b"\0" in content:
+        return content
+    unix = with_unix_line_ends(content)
+    return next((form for form in (unix, unix.replace(b"\n", b"\r\n")) if digest(form) == built), content)
 
 
 def distribution_name(requirement: str) -> str:
@@ -100,7 +114,8 @@ def _require(library: str) -> None:
     try:
         metadata.distribution(distribution_name(library))
     except (metadata.PackageNotFoundError, ValueError):
-        raise GradekitError(f"{SETTINGS} lists a library that is not installed: pip install '{library}'") from None
+        install = command_line("pip", "install", library)
+        raise GradekitError(f"{SETTINGS} lists a library that is not installed: {install}") from None
 
 
 def _read_settings(text: str) -> Settings:

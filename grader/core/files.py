@@ -3,13 +3,16 @@
 import hashlib
 import io
 import os
+import sys
+import time
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 Files = dict[str, bytes]  # By relative path, with forward slashes.
+PAUSES = (0.05, 0.2, 0.5) if sys.platform == "win32" else ()  # Seconds. A virus scanner holds a new file for a moment.
 
 
 def is_litter(path: str) -> bool:
@@ -30,7 +33,20 @@ def write_file(path: Path, content: bytes) -> None:
         return
     with unfinished_beside(path) as unfinished:
         unfinished.write_bytes(content)
-        unfinished.replace(path)
+        replace_file(unfinished, path)
+
+
+def replace_file(new: Path, path: Path) -> None:
+    """Windows refuses while any program has either file open."""
+    for pause in PAUSES:
+        with suppress(PermissionError):
+            new.replace(path)
+            return
+        time.sleep(pause)
+    try:
+        new.replace(path)
+    except PermissionError:
+        raise PermissionError(f"{path} cannot be replaced. Is it read-only, or open in another program?") from None
 
 
 @contextmanager
@@ -72,6 +88,11 @@ def digest(*parts: bytes | str) -> str:
     for part in parts:
         whole.update(hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest())
     return whole.hexdigest()[:32]
+
+
+def with_unix_line_ends(content: bytes) -> bytes:
+    """For comparing files that git may have converted. Like git, it takes one with a NUL for binary."""
+    return content if b"\0" in content else content.replace(b"\r\n", b"\n")
 
 
 def code_digest(*folders: Path) -> str:
