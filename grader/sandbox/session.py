@@ -16,6 +16,8 @@ from .watchdog import Watchdog
 
 GARBLED = Outcome(Cause.GARBLED, detail="it sent a reply that cannot be read")
 FROM_OUTSIDE = ("SIGKILL", "SIGTERM", "SIGINT", "SIGHUP")  # A confined child cannot send signals, even to itself.
+# Windows has exit statuses in place of signals.
+WINDOWS_CRASHES = {0xC0000005: "access violation", 0xC00000FD: "stack overflow", 0xC0000409: "aborted"}
 
 _decoder = msgspec.msgpack.Decoder(wire.FromChild)
 
@@ -74,6 +76,8 @@ class Session:
         status = self._end(reusable=False)
         if known := self.watchdog.verdict or outcome:
             return Stopped(known)
+        if status in WINDOWS_CRASHES:
+            return Stopped(Outcome(Cause.CRASHED, detail=f"Python crashed ({WINDOWS_CRASHES[status]})"))
         if -status not in set(signal.Signals):
             return Stopped(Outcome(Cause.CRASHED, detail="it ended the Python process"))
         name = signal.Signals(-status).name

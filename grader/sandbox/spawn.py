@@ -25,6 +25,27 @@ from .base import (
 if TYPE_CHECKING:
     from ..core.settings import Limits
 
+# Libraries look for their DLLs, the fonts, the processor and the user in these.
+WINDOWS_VARIABLES = ("PATH", "WINDIR", "SYSTEMDRIVE", "PROCESSOR_ARCHITECTURE", "USERNAME")
+
+
+def _bare_environment(scratch: str) -> dict[str, str]:
+    needed = WINDOWS_VARIABLES if sys.platform == "win32" else ()
+    kept = {name: os.environ[name] for name in needed if name in os.environ}
+    return kept | dict.fromkeys(("USERPROFILE", "TMPDIR", "TEMP", "TMP"), scratch)
+
+
+def _kill_descendants(pid: int) -> None:
+    """Windows has no process groups to kill, and frees a process's files only a little after the kill."""
+    import psutil
+
+    with suppress(psutil.Error):
+        descendants = psutil.Process(pid).children(recursive=True)
+        for process in descendants:
+            with suppress(psutil.Error):
+                process.kill()
+        psutil.wait_procs(descendants, timeout=5)
+
 
 class SpawnedProcess(Process):
     def __init__(self, sandbox: "SpawnSandbox") -> None:
@@ -34,7 +55,7 @@ class SpawnedProcess(Process):
             shutil.copytree(folder, Path(self.scratch.name, folder.name))
         Path(self.scratch.name, BUNDLE_SIGN).touch()
         self.untouched = self._listing()
-        inherited = os.environ if sandbox.own_code else dict.fromkeys(("USERPROFILE", "TMPDIR"), self.scratch.name)
+        inherited = os.environ if sandbox.own_code else _bare_environment(self.scratch.name)
         self.popen = subprocess.Popen(
             python_command(f"{__package__}.spawned", str(sandbox.modules)),
             stdin=subprocess.PIPE,
@@ -43,6 +64,7 @@ class SpawnedProcess(Process):
             cwd=self.scratch.name,
             env=child_environment({**inherited, **one_core_environment()}) | {"PYTHONHASHSEED": str(sandbox.hash_seed)},
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Ctrl-C must not pass for its error.
         )
         assert self.popen.stdin and self.popen.stdout
         self.pid, self.reader, self.writer = self.popen.pid, self.popen.stdout, self.popen.stdin
@@ -61,7 +83,8 @@ class SpawnedProcess(Process):
             return
         try:
             wire.send(self.writer, [limits.memory_mb, self.sandbox.imports])
-            problem = msgspec.msgpack.decode(wire.receive(self.reader))
+            # In a Windows venv, python.exe is only a launcher, and the Python that does the work has another id.
+            self.pid, problem = msgspec.msgpack.decode(wire.receive(self.reader))
         except (OSError, EOFError):
             self.finish(reusable=False)
             raise Killed("the process that runs the notebook ended as it started") from None
@@ -71,9 +94,13 @@ class SpawnedProcess(Process):
         self.greeted = True
 
     def kill(self) -> None:
-        if sys.platform != "win32":  # Its own children could hold the pipe open.
+        """With its own children, which could hold the pipe or the folder open."""
+        if sys.platform == "win32":
+            if self.popen.poll() is None:
+                _kill_descendants(self.popen.pid)
+        else:
             with suppress(OSError):
-                os.killpg(self.pid, 9)
+                os.killpg(self.popen.pid, 9)
         self.popen.kill()
 
     def finish(self, reusable: bool) -> int:

@@ -21,5 +21,9 @@ def main() -> None:
         from .rlimits import limit_memory
 
         limit_memory(memory_mb)
-    wire.send(writer, problem)
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)  # A crash opens no window.
+    wire.send(writer, [os.getpid(), problem])
     Child(notebook, reader, writer).serve()

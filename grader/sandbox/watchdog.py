@@ -9,6 +9,7 @@ from .base import Process
 
 TICK = 0.05
 MOST_LOADING_SECONDS = 60.0  # The child reports this time itself, so it is believed only so far.
+LEAST_SHARE = 1 / 40  # Of one CPU. A process that gets this much is taking turns with others, and is not asleep.
 
 
 class Watchdog:
@@ -85,8 +86,11 @@ class Stopwatch:
         used, memory_mb, state = self._reading()
         if state == self._psutil.STATUS_DISK_SLEEP:
             self.waiting += TICK / 10
-        elif used == self._last and (state != self._psutil.STATUS_RUNNING or not self._psutil.LINUX):
-            self.waiting += TICK  # Other systems call a sleeping process running.
+        elif not self._psutil.LINUX:
+            # Other systems call a sleeping process running. So each turn on a CPU excuses the wait for that turn.
+            self.waiting = max(0.0, self.waiting + TICK - max(0.0, used - self._last) / LEAST_SHARE)
+        elif used == self._last and state != self._psutil.STATUS_RUNNING:
+            self.waiting += TICK
         self._last, self.grown_mb = used, memory_mb - self._start_mb
         self.computing = used - self._start - (loading - self._loading_before)
 
