@@ -45,4 +45,4 @@ def claim(memory: Memory, out: Path, root: Path, key: PublicKey, *, is_the_same:
             )
     memory.title, memory.answers, memory.assignment_path, memory.assignment = key.title, answers, str(root), str(root)
     with suppress(ValueError):  # On Windows, they may be on two drives.
-        memory.assignment = "" if root == SHIPPED else os.path.relpath(root, out.resolve())
+        memory.assignment = "" if root == SHIPPED else Path(os.path.relpath(root, out.resolve())).as_posix()

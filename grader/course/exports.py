@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..core.errors import GradekitError
-from ..core.files import unfinished_beside, write_file
+from ..core.files import replace_file, unfinished_beside, write_file
 from . import pages, summary
 from .course import Course
 from .feedback import as_notebook, short_comment
@@ -87,13 +87,14 @@ class Exports:
                 if not archive.NameToInfo:
                     path.unlink(missing_ok=True)
                 elif not (path.is_file() and filecmp.cmp(path, unfinished, shallow=False)):
-                    unfinished.replace(path)
+                    replace_file(unfinished, path)
 
     def _remove_other_pages(self) -> None:
         """A page that no longer stands must not be sent to anyone. Format 1 wrote those in notebooks/."""
         kept = {self.out / "feedback" / f"{line.slug}.html" for line in self.lines if line.score is not None}
         for page in {*self.out.glob("feedback/*.html"), *self.out.glob("notebooks/*.html")} - kept:
-            page.unlink()
+            with self._unless_held_open(page):
+                page.unlink()
 
     def _write_person(self, person: Person, slug: str) -> dict[str, bytes]:
         """Return their share of the feedback zip."""

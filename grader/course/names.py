@@ -8,6 +8,8 @@ from collections.abc import Collection
 
 from ..core.files import digest
 
+DEVICE = re.compile(r"(?i)con|prn|aux|nul|(com|lpt)[0-9¹²³]")  # To Windows, con.html is the console.
+
 
 def plain(text: str) -> str:
     """For matching: letter case, spacing, the form of accents and our own formula guard make no difference."""
@@ -36,5 +38,6 @@ def slugs(keys: Collection[str]) -> dict[str, str]:
     for key in keys:
         text = key.encode(sys.getfilesystemencoding(), "replace").decode(sys.getfilesystemencoding())
         slug = "".join(c if unicodedata.category(c)[0] in "LMN" or c in "_-" else "_" for c in text)[:48]
-        found[key] = slug if slug == key and alike[key.casefold()] == 1 else f"{slug}-{digest(key)[:6]}"
+        is_fit = slug == key and alike[key.casefold()] == 1 and not DEVICE.fullmatch(slug)
+        found[key] = slug if is_fit else f"{slug}-{digest(key)[:6]}"
     return found

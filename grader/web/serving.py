@@ -43,7 +43,7 @@ def serve(out: Path, port: int | None, host: str, no_browser: bool, unconfined: 
     )
     if not no_browser:  # A browser in the terminal would not return.
         threading.Thread(target=webbrowser.open, args=[f"{address}{guard.launch_token}"], daemon=True).start()
-    for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+    for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)):
         signal.signal(stop, lambda *_: sys.exit())
     server.run()  # It returns on Ctrl-C and on SystemExit.
     _leave_up_to_date(desk)
