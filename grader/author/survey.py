@@ -193,7 +193,10 @@ class Survey:
         needed = [statement for statement in self.statements if statement in self.needed] + probes
         imports = [s for s in needed if isinstance(s.node, Import) and all(map(self._is_installed, s.modules))]
         key.imports = list(dict.fromkeys(ast.unparse(statement.node) for statement in imports))
-        key.modules = sorted(set(filter(self._is_installed, self._modules_offered())))
+        # What only students need may be missing here, and the key must be the same on every machine.
+        theirs = {distribution_name(requirement) for requirement in self.settings.notebook_libraries}
+        offered = self._modules_offered()
+        key.modules = sorted({name for name in offered if name.partition(".")[0] in theirs or self._is_installed(name)})
         return key
 
     def _modules_offered(self) -> Iterable[str]:
