@@ -11,7 +11,7 @@ from ..core.key import PublicKey
 from ..core.outcome import Outcome
 from ..core.target import Target
 from ..notebook.dependencies import mentions
-from ..notebook.lesson import Lesson, Methods
+from ..notebook.lesson import Lesson, Methods, extends_itself
 from ..notebook.places import Places
 from ..notebook.statements import Import, Statement
 from ..questions.question import Question, time_limit
@@ -131,12 +131,18 @@ class Planner:
         for statement in lesson.needed | lost:
             if statement not in self.setbacks.left_out:
                 yield lesson.index[statement], statement
-        for owner in {answer.owner for answer in self.approach.stand_ins if answer.member} - bound.keys():
+        absent = {answer.owner for answer in self.approach.stand_ins if answer.member} - bound.keys()
+        for owner in absent | set(filter(self._is_only_extended, lesson.owners)):
             yield lesson.index[lesson.blank_class(owner)], lesson.blank_class(owner)
         for answer in self.approach.stand_ins:
             if self.solution and not answer.member:
                 self.stand_in_functions.add(function := self.solution.function(answer, self._theirs(answer)))
                 yield lesson.position_of(answer), function
+
+    def _is_only_extended(self, owner: str) -> bool:
+        """Whether the notebook adds methods to a provided class whose own cell it has lost."""
+        first = next((statement for statement in self.notebook.statements if owner in statement.binds), None)
+        return first is not None and extends_itself(first.defines.get(Target(owner)))
 
     def _method_stand_ins(self) -> Iterator[Entry]:
         for answer in self.approach.stand_ins:

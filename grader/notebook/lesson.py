@@ -110,12 +110,13 @@ class Lesson:
 
     def _class(self, owner: str) -> ast.AST | None:
         holders = [self.statements[index] for index in self.notebook.definitions(Target(owner))]
-        return holders[-1].defines.get(Target(owner)) if holders else None
+        nodes = [holder.defines.get(Target(owner)) for holder in holders]
+        return next((node for node in reversed(nodes) if not extends_itself(node)), None)
 
     def provided_members(self, owner: str, position: int) -> dict[str, Statement]:
         members: dict[str, Statement] = {}
         for statement in self.statements[:position]:
-            if Target(owner) in statement.defines:
+            if Target(owner) in statement.defines and not extends_itself(statement.defines[Target(owner)]):
                 members = {}
             members |= {t.member: statement for t in statement.defines if t.owner == owner and t.member}
             match statement.node:
@@ -149,6 +150,11 @@ class Lesson:
         tree = parse(f"class {owner}:\n    def __class_cell__(self): return __class__")
         tree.body[0].body += [*constants_of(self._class(owner)).values(), *parts]  # type: ignore[attr-defined]
         return Methods(owner, names, marshal.dumps(compiled(tree, "<lesson>")))
+
+
+def extends_itself(node: ast.AST | None) -> bool:
+    """As `class Agent(Agent)` does, to add methods in a later cell."""
+    return isinstance(node, ast.ClassDef) and node.name in map(ast.unparse, node.bases)
 
 
 def constants_of(owner: ast.AST | None) -> dict[str, ast.stmt]:
