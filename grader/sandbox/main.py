@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..core.key import PublicKey, decode_stored
 from ..core.layout import PACKAGE, PUBLIC_KEY
-from ..core.values import unpack
+from .examples import example_of
 
 if TYPE_CHECKING:
     from .shell import Shell
@@ -26,7 +26,7 @@ class Main:
         self.namespace = vars(self.module)
         self.shell: Shell | None = None
         self._shell_code = _code_of("shell")  # A confined child cannot read this package.
-        sys.modules["selfcheck"] = _selfcheck_module(self.folder / PUBLIC_KEY)
+        sys.modules["selfcheck"] = _selfcheck_module(self.folder / PUBLIC_KEY, self.namespace)
         vars(builtins).update(get_ipython=self.get_ipython, display=print, __IPYTHON__=True)
 
     def get_ipython(self) -> "Shell":
@@ -55,14 +55,14 @@ def _code_of(name: str) -> Any:
     return spec.loader.get_code(spec.name)
 
 
-def _selfcheck_module(key_file: Path) -> ModuleType:
-    """The grader does the checking and needs no packing, so those two do nothing here."""
+def _selfcheck_module(key_file: Path, namespace: dict[str, Any]) -> ModuleType:
+    """The grader does the checking and needs no packing, so those do nothing here."""
 
     def example(name: str, number: int = 1) -> tuple[Any, Any]:
         key = decode_stored(key_file.read_bytes(), PublicKey, PUBLIC_KEY, "run `grade build`")
-        found = {check.id: check for check in key.checks}[name].public[number - 1]
-        return unpack(found.inputs), {"raises": found.raises} if found.raises else unpack(found.expected)
+        return example_of({check.id: check for check in key.checks}[name], number, key.probes, namespace)
 
     module = ModuleType("selfcheck")
     vars(module).update(check=lambda name: None, pack_results=lambda: None, example=example)
+    vars(module).update(hand_in=lambda notebook=None: None)
     return module
