@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 
 from ..core.outline import SHOWN_TESTS, OutlineCell, Role
 from .cells import Cell
+from .furniture import HAND_IN, SET_UP, without_pictures
 
 CHECK_CALL = re.compile(r"""(?:import selfcheck\n)?\w+\.check\(["']([^"'\n]+)["']\)""")
 OTTERS_END_MARK = "<!-- END QUESTION -->"
@@ -73,11 +74,12 @@ class Alignment:
         """Blank answers all look alike, so they anchor nothing."""
         taken = set(self._found.values())
         places = [p for p, cell in enumerate(self.outline) if p not in self._found and cell.role is not Role.ANSWER]
-        ours = [self.outline[place].text.strip() for place in places]
+        ours = [without_pictures(self.outline[place].text).strip() for place in places]
         known = set(ours)
-        indexes = [i for i, cell in enumerate(self.cells) if i not in taken and cell.source.strip() in known]
+        texts = [without_pictures(cell.source).strip() for cell in self.cells]
+        indexes = [index for index, text in enumerate(texts) if index not in taken and text in known]
         indexes = indexes[: 4 * len(ours)]
-        theirs = [self.cells[index].source.strip() for index in indexes]
+        theirs = [texts[index] for index in indexes]
         for first, other, size in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks():
             self._found |= {places[first + step]: indexes[other + step] for step in range(size)}
 
@@ -108,12 +110,12 @@ class Alignment:
 
 
 def _may_matter(cell: Cell) -> bool:
-    is_furniture = cell.source.startswith(SHOWN_TESTS) or cell.source.strip() == OTTERS_END_MARK
+    is_furniture = cell.source.startswith(SHOWN_TESTS) or cell.source.strip() in (OTTERS_END_MARK, SET_UP, HAND_IN)
     return bool(cell.source.strip() or cell.labels) and not is_furniture
 
 
 def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text[:20_000]))
+    return set(re.findall(r"\w+", without_pictures(text)[:20_000]))
 
 
 def _likeness(ours: OutlineCell, own_words: set[str], theirs: Cell, words: set[str]) -> float:
