@@ -3,7 +3,6 @@
 from pathlib import Path
 from string import Template
 
-import nbformat
 from nbconvert import HTMLExporter
 
 from ..core.errors import GradekitError
@@ -12,6 +11,7 @@ from ..core.layout import BESIDE, TEMPLATE
 from .bundle import RUNTIME_LIBRARIES, TEMPLATES, bundle_files, requirements
 from .leaks import refuse_leaks
 from .links import missing_links
+from .portable import with_first_and_last_cells, with_pictures
 from .rehearsal import rehearse
 from .upgrade import open_assignment
 
@@ -21,9 +21,11 @@ def release(root: Path, out: Path, *, skip_run: bool = False) -> str:
     assignment = open_assignment(root)
     public, hidden = assignment.keys()
     settings = assignment.settings
-    notebook = nbformat.reads(assignment.files[TEMPLATE].decode(), as_version=4)
+    files = bundle_files(assignment.files)
+    notebook = with_pictures(assignment.files[TEMPLATE], files)
     page, _ = HTMLExporter().from_notebook_node(notebook, {"metadata": {"name": settings.title}})
-    files = bundle_files(assignment.files) | {
+    files |= {
+        "assignment.ipynb": with_first_and_last_cells(notebook),
         "assignment.html": page.encode(),
         "README.md": Template((TEMPLATES / "README.md.txt").read_text()).substitute(title=settings.title).encode(),
         "requirements.txt": requirements(

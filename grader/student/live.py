@@ -4,18 +4,20 @@ import linecache
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from types import CodeType
 from typing import Any
 
 from ..core.observation import Observation, Raised
 from ..core.outcome import Cause, Outcome
-from ..core.values import unpack
 from ..grading.words import UNJUDGED, explain
 from ..notebook.dependencies import reached_from
 from ..notebook.lesson import Lesson
 from ..questions.call import CallQuestion, call_questions
+from ..sandbox.examples import example_of
 from ..sandbox.probing import Namespace, observe, seeded
+from .console import say
 from .live_tests import tried
 from .provided import provided_code
 from .selfcheck import FURTHER_INPUTS, public_key
@@ -27,30 +29,32 @@ def check(name: str) -> None:
     """Try an answer on the public examples, and show a pass, or the first difference and a hint."""
     namespace, outline = sys._getframe(1).f_globals, public_key().outline
     if test := next((test for test in outline.tests if test.id == name), None) if outline else None:
-        print(tried(test, namespace, _locate))
+        say(tried(test, namespace, _locate))
         return
     question = _find(name)
     outcome = _outcome(question, namespace)
     if outcome.cause is Cause.UNJUDGED:
-        print(f"? {name}\n{UNJUDGED}")
+        say(f"? {name}\n{UNJUDGED}")
         return
     if outcome.passed:
         further = f"\n{FURTHER_INPUTS}" if question.check.has_hidden_inputs else ""
-        print(f"✓ {name} passes all {len(question.check.public)} public examples.{further}")
+        say(f"✓ {name} passes all {len(question.check.public)} public examples.{further}")
         return
     if not question.is_unwritten(outcome) and (helpers := _failing_helpers(question, namespace)):
         outcome = Outcome(Cause.BLOCKED, helpers=helpers)
-    print(f"✗ {name}\n{explain(question.check, outcome, _locate)}")
+    say(f"✗ {name}\n{explain(question.check, outcome, _locate)}")
     if outcome.raised and outcome.raised.undefined in question.needs:
-        print("Run the cells above.")
+        say("Run the cells above.")
     if outcome.mistake:
-        print(f"Hint: {outcome.mistake.hint}")
+        say(f"Hint: {outcome.mistake.hint}")
 
 
 def example(name: str, number: int = 1) -> tuple[dict[str, Any], Any]:
-    """The inputs of a public example, and what a right answer gives: for a random one, a list of its draws."""
-    found = _find(name).check.public[number - 1]
-    return unpack(found.inputs), {"raises": found.raises} if found.raises else unpack(found.expected)
+    """The inputs of a public example, and what a right answer gives: for a random one, a list of its draws.
+
+    A method's inputs are the arguments of the example's last call of it, with `self` ready for that call.
+    """
+    return example_of(_find(name).check, number, public_key().probes, sys._getframe(1).f_globals)
 
 
 @cache
@@ -87,7 +91,7 @@ def _attempt(question: CallQuestion, namespace: Namespace, *, afresh: bool) -> O
         found = observations()
         if any(one.raised and one.raised.kind == "RuntimeError" for one in found):
             # Jupyter's event loop is running in this thread, so asynchronous code needs another.
-            with ThreadPoolExecutor(1) as pool:
+            with suppress(RuntimeError), ThreadPoolExecutor(1) as pool:  # JupyterLite can start none.
                 found = pool.submit(observations).result()
     return question.judge(found, hidden=False)
 
@@ -99,18 +103,23 @@ def _locate(raised: Raised) -> str:
 
 def _failing_helpers(question: CallQuestion, namespace: Namespace) -> tuple[str, ...]:
     lesson, questions, probes = _assignment()
-    classes = [vars(namespace[owner]) for owner in lesson.owners if isinstance(namespace.get(owner), type)]
+    classes = [_members(namespace[owner]) for owner in lesson.owners if isinstance(namespace.get(owner), type)]
 
     def mentions(name: str) -> Iterator[str]:
         for function in (scope.get(name) for scope in (namespace, probes, *classes)):
             if isinstance(function, type):  # Python calls these without anyone naming them.
-                yield from (member for member in vars(function) if member.startswith("__"))
+                yield from (member for member in _members(function) if member.startswith("__"))
             yield from _names_in(getattr(getattr(function, "__wrapped__", function), "__code__", None))
 
     reached = reached_from([question.check.probe, question.answer.short_name], mentions)
     earlier = questions[: questions.index(question)]
     helpers = [other for other in earlier if other.answer != question.answer and other.answer.short_name in reached]
     return tuple(dict.fromkeys(helper.check.answer for helper in helpers if not _outcome(helper, namespace).passed))
+
+
+def _members(owner: type) -> Namespace:
+    """With those that it inherits, unless from `object`."""
+    return {name: member for base in reversed(owner.__mro__[:-1]) for name, member in vars(base).items()}
 
 
 def _names_in(code: object) -> Iterator[str]:

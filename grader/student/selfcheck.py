@@ -1,10 +1,13 @@
 """`python selfcheck.py`: checks the saved notebook and results, and packs them."""
 
 import argparse
+import json
 import re
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..core.errors import GradekitError
 from ..core.files import Files, read_folder, write_file, write_folder, zipped
@@ -12,8 +15,16 @@ from ..core.key import PublicKey, decode_stored
 from ..core.layout import PUBLIC_KEY
 from ..core.report import UNTRACED, CheckResult, Report, indented, score_line
 from ..sandbox.spawn import SpawnSandbox
+from .console import say
+
+if TYPE_CHECKING:
+    from ..grading.submission import Submission
 
 BUNDLE = Path(__file__).absolute().parents[2]
+NOTEBOOK, SUBMISSION = BUNDLE / "assignment.ipynb", BUNDLE / "submission.zip"
+FIXTURES = [BUNDLE / "data", BUNDLE / "asserts"]
+# In `from google.colab import drive`, drive is no folder to pack.
+IMPORT = re.compile(rb"\bfrom +(\w+)[\w.]* +import\b|\bimport +(\w+)")
 FURTHER_INPUTS = "Grading also tries further inputs, so an answer must work in general and not only on these examples."
 
 
@@ -33,26 +44,50 @@ def pack_results() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Check your saved work.", epilog="example: python selfcheck.py --pack")
-    parser.add_argument("notebook", nargs="?", type=Path, default=BUNDLE / "assignment.ipynb")
+    parser.add_argument("notebook", nargs="?", type=Path, default=NOTEBOOK)
     parser.add_argument("--pack", action="store_true", help="write results.zip and submission.zip too")
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     arguments = parser.parse_args()
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         if not arguments.notebook.is_file():
             raise GradekitError(f"{arguments.notebook} is not there. If you renamed it: python selfcheck.py NAME.ipynb")
-        if arguments.pack:
-            pack_results()
-        files = [file for file in (arguments.notebook, BUNDLE / "results.zip") if file.is_file()]
-        report, modules = _check(files)
+        report = check_work(arguments.notebook, arguments.notebook.absolute().parent, pack=arguments.pack)
     except GradekitError as error:
         parser.exit(2, f"selfcheck: {error}\n")
-    if arguments.pack:
-        packed = {file.name: file.read_bytes() for file in files} | modules
-        write_file(BUNDLE / "submission.zip", zipped(packed))
-        print(f"Wrote submission.zip, which holds {', '.join(packed)}.\n")
-    print(report.to_json() if arguments.json else _summary(report, arguments.pack))
-    sys.exit(bool(_to_mend(report)))
+    if report:
+        say(_ascii_json(report) if arguments.json else summary(report, packed=arguments.pack))
+        sys.exit(bool(_to_mend(report)))
+
+
+def check_work(notebook: Path, folder: Path, *, pack: bool) -> Report | None:
+    """The student's own Python files are in `folder`. With `pack`, what cannot be checked here is packed unchecked."""
+    if pack:
+        pack_results()
+    files = [file for file in (notebook, BUNDLE / "results.zip") if file.is_file()]
+    report, problem = None, ""
+    with tempfile.TemporaryDirectory(prefix="gradekit-") as support, ExitStack() as stack:
+        sandbox = None
+        try:
+            sandbox = stack.enter_context(SpawnSandbox(Path(support), FIXTURES, own_code=True))
+        except OSError as error:  # As in JupyterLite.
+            problem = f"no second Python can be started here ({error.strerror or error})"
+            if not pack:
+                raise GradekitError(f"{problem}. Use the notebook's check cells; --pack still packs") from None
+        submission = _submission(files, folder)
+        if sandbox:
+            report = _graded(submission, sandbox, Path(support))
+    if pack:
+        packed = {file.name: file.read_bytes() for file in files} | submission.modules
+        write_file(SUBMISSION, zipped(packed))
+        say(f"Wrote submission.zip, which holds {', '.join(packed)}.\n")
+    if problem:
+        say(f"It was not checked, since {problem}. Run the whole notebook, and read what its check cells say.")
+    return report
+
+
+def _ascii_json(report: Report) -> str:
+    """It reads the same in whatever encoding a pipe has."""
+    return json.dumps(json.loads(report.to_json()), indent=2)
 
 
 def _to_mend(report: Report) -> list[CheckResult]:
@@ -60,38 +95,37 @@ def _to_mend(report: Report) -> list[CheckResult]:
     return [check for check in report.checks if check.status not in ("passed", "unmarked") and not check.extra_credit]
 
 
-def _check(files: list[Path]) -> tuple[Report, Files]:
-    """Return the student's own Python files too. The child is given what it would be given in grading."""
-    with (
-        tempfile.TemporaryDirectory(prefix="gradekit-") as support,
-        SpawnSandbox(Path(support), [BUNDLE / "data", BUNDLE / "asserts"], own_code=True) as sandbox,
-    ):
-        # Imported only now, so that NumPy loads here and in the sandbox at the same time.
-        from ..core.archive import Upload, read_paths
-        from ..grading.grader import Grader
-        from ..grading.submission import Submission
+def _submission(files: list[Path], folder: Path) -> "Submission":
+    # Imported only now, so that NumPy loads here and in the sandbox at the same time.
+    from ..core.archive import Upload, read_paths
+    from ..grading.submission import Submission
 
-        key = public_key()
-        present = [name for name in key.lesson.support if (BUNDLE / name).is_file()]
-        write_folder(Path(support), {name: (BUNDLE / name).read_bytes() for name in present})
-        modules = _own_modules(files[0], [*key.lesson.support, *(key.outline.files if key.outline else [])])
-        uploads = [*read_paths(files, key.limits.file_mb), *map(Upload, modules, modules.values())]
-        submission = Submission(uploads, key)
-        return Grader(key, None, sandbox, BUNDLE / "data").grade(submission), submission.modules
+    key = public_key()
+    modules = _own_modules(files[0], folder, [*key.lesson.support, *(key.outline.files if key.outline else [])])
+    return Submission([*read_paths(files, key.limits.file_mb), *map(Upload, modules, modules.values())], key)
 
 
-def _own_modules(notebook: Path, support: list[str]) -> Files:
-    """The Python files beside the notebook, and those in each folder that it or they import from."""
-    folder = notebook.absolute().parent
+def _graded(submission: "Submission", sandbox: SpawnSandbox, support: Path) -> Report:
+    """The child is given what it would be given in grading."""
+    from ..grading.grader import Grader
+
+    present = [name for name in submission.key.lesson.support if (BUNDLE / name).is_file()]
+    write_folder(support, {name: (BUNDLE / name).read_bytes() for name in present})
+    return Grader(submission.key, None, sandbox, BUNDLE / "data").grade(submission)
+
+
+def _own_modules(notebook: Path, folder: Path, support: list[str]) -> Files:
+    """The Python files in the folder, and those in each folder there that the notebook or they import from."""
     paths = sorted(folder.glob("*.py"))
     code = b"\n".join(path.read_bytes() for path in (notebook, *paths))
-    for name in sorted(set(re.findall(rb"\b(?:import|from) +(\w+)", code))):
-        paths += sorted((folder / name.decode()).rglob("*.py"))
+    for name in sorted({first or second for first, second in IMPORT.findall(code)}):
+        if name != b"_selfcheck":
+            paths += sorted((folder / name.decode()).rglob("*.py"))
     files = {path.relative_to(folder).as_posix(): path for path in paths}
     return {name: path.read_bytes() for name, path in files.items() if name not in support}
 
 
-def _summary(report: Report, packed: bool) -> str:
+def summary(report: Report, *, packed: bool, packing: str = "python selfcheck.py --pack") -> str:
     lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
     further = f" {FURTHER_INPUTS}" if any(check.has_hidden_inputs for check in public_key().checks) else ""
     further = further or (" Grading may try further tests." if public_key().outline else "")
@@ -110,5 +144,5 @@ def _summary(report: Report, packed: bool) -> str:
     if failed[0].id in (check.id for check in public_key().questions):
         step = f"mend {failed[0].id}, save the notebook, and run this again."
     else:
-        step = "restart the kernel, run the whole notebook, save it, and run python selfcheck.py --pack."
+        step = f"restart the kernel, run the whole notebook, save it, and run {packing}."
     return "\n".join([*lines, "", f"First failure: {failed[0].id}", indented(failed[0].message), "", f"Next: {step}"])
