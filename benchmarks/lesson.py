@@ -5,11 +5,18 @@ import re
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import nbformat
+import psutil
 from nbclient import NotebookClient
 
 from common import GRADE, ROOT, run
+
+
+class Seconds(NamedTuple):
+    wall: float
+    cpu: float  # Of the kernel and its workers together.
 
 
 def read_baseline(path: Path) -> nbformat.NotebookNode:
@@ -26,12 +33,19 @@ def read_baseline(path: Path) -> nbformat.NotebookNode:
     return notebook
 
 
-def seconds_to_run(notebook: nbformat.NotebookNode) -> float:
+def seconds_to_run(notebook: nbformat.NotebookNode) -> Seconds:
     with tempfile.TemporaryDirectory() as bundle:
         run(GRADE, "release", "--out", bundle)
         start = time.perf_counter()
-        NotebookClient(notebook, timeout=None, kernel_name="python3").execute(cwd=bundle)
-        return time.perf_counter() - start
+        cpu = []
+        client = NotebookClient(notebook, timeout=None, kernel_name="python3")
+        client.on_cell_executed = lambda **_: cpu.append(cpu_of_children())  # The kernel is gone afterwards.
+        client.execute(cwd=bundle)
+        return Seconds(time.perf_counter() - start, cpu[-1])
+
+
+def cpu_of_children() -> float:
+    return float(sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children(recursive=True)))
 
 
 if __name__ == "__main__":
@@ -40,4 +54,5 @@ if __name__ == "__main__":
     baseline = read_baseline(parser.parse_args().baseline)
     ours = seconds_to_run(nbformat.read(ROOT / "reference/solution.ipynb", as_version=4))
     theirs = seconds_to_run(baseline)
-    print(f"solution {ours:.1f} s, baseline {theirs:.1f} s: {theirs / ours:.1f} times faster")
+    for clock, own, other in zip(Seconds._fields, ours, theirs, strict=True):
+        print(f"{clock}: solution {own:.1f} s, baseline {other:.1f} s: {other / own:.1f} times faster")

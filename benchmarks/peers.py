@@ -55,7 +55,7 @@ def install(peer: str) -> Path:
 
 
 def for_peer(student: int, peer: str) -> str:
-    """Without the experiment, its plot and its packing. nbgrader's tests take the place of our check cells."""
+    """Without the experiments, their plots and its packing. nbgrader's tests take the place of our check cells."""
     loaded, cells = notebook(student), []
     for cell in loaded["cells"]:
         source = cell["source"]

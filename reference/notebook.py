@@ -182,7 +182,9 @@ check("sgd")
 #
 # $$\hat m = \frac{m}{1 - \beta_m^t}, \qquad \hat v = \frac{v}{1 - \beta_v^t}, \qquad w \leftarrow w + \frac{\alpha\, \hat m}{\sqrt{\hat v} + \epsilon}$$
 #
-# Adam is provided. Find each equation in `adam_formula`; during the experiment, numba compiles this very function.
+# Adam is provided. Find each equation in `adam_formula`.
+#
+# **How the experiment runs it.** numba compiles `adam_formula`, and takes one shortcut. At each step all rows of $W^{[0]}$ but one have $g = 0$, and after $n$ such steps the equations give just $\beta_m^n m$ and $\beta_v^n v$. Such a row's weights move by that closed form until the steps are too small to change a float, and its stored $m$ and $v$ catch up at its next gradient. The results are the same, to rounding. If you change the formula, say by adding weight decay, the shortcut is off: your formula runs on every weight at every step, and the experiment tells you so.
 
 
 # %%
@@ -220,37 +222,9 @@ class Adam(BaseOptimizer):
 # %% [markdown]
 # ## 4. The agent
 #
-# RL-Glue calls `agent_init` once for each run. In each episode it calls `agent_start`, then `agent_step` after every jump but the last, and `agent_end` after that one. All four are your turn, and all live in the cell below. Write and check them one at a time.
+# RL-Glue calls `agent_init` once for each run. In each episode it calls `agent_start`, then `agent_step` after every jump but the last, and `agent_end` after that one. All four are your turn.
 #
-# ### `agent_init`
-#
-# If all weights began equal, all hidden units would stay identical for ever. So draw each from a normal distribution with mean 0 and standard deviation $\sqrt{2 / n}$, where $n$ is the number of inputs to its layer. That keeps the signal at about the same size from layer to layer.
-#
-# **Shapes.** `self.layer_size` lists three sizes: states, hidden units, and 1. `self.weights` is as in the table above.
-#
-# **Hint.** Use `self.rand_generator.normal(mean, deviation, shape)`, for the biases too. The order matters, because the generator is seeded: $W^{[0]}$, $b^{[0]}$, $W^{[1]}$, $b^{[1]}$.
-#
-# ### `agent_start`
-#
-# **Shapes.** `state` and the action are plain integers. Store them in `self.last_state` and `self.last_action`.
-#
-# **Hint.** Each call of `self.agent_policy` tosses the coin, so call it exactly once.
-#
-# ### `agent_step`
-#
-# Compute $\delta$ and $g$ as in section 3, with `self.last_state` as $S_t$ and `state` as $S_{t+1}$. Hand $g$ to `self.optimizer.update_weights`, once. Then store the new state and action, as in `agent_start`.
-#
-# **Shapes.** The network takes one-hot rows, not state numbers. $\delta$ is a single number, and $g$ is shaped like the weights.
-#
-# **Hint.** This walk has $\gamma = 1$, but your agent must work for any `self.discount_factor`.
-#
-# ### `agent_end`
-#
-# A terminal state is worth nothing, so $\delta = R_{t+1} - \hat v(S_t, w)$. The update is otherwise the same.
-#
-# **Shapes.** As in `agent_step`. Nothing is returned.
-#
-# **Hint.** There is no next action to choose.
+# The next cell has the provided part of the agent. Each of your cells then begins `class TDAgent(TDAgent)`, which keeps the class so far and adds one method. You can run those four again in any order; if you run this one again, run them after it.
 
 
 # %%
@@ -258,6 +232,28 @@ class TDAgent(BaseAgent):
     def __init__(self):
         self.name = "td_agent"
 
+    def agent_policy(self, state):
+        """Toss a coin: 0 is left, 1 is right."""
+        return self.policy_rand_generator.randint(2)
+
+    def agent_message(self, message):
+        if message != "get state value":
+            raise ValueError(f"unknown message: {message!r}")
+        return value_of_each_state(lambda s: get_value(s, self.weights), self.num_states)
+
+
+# %% [markdown]
+# ### Your turn: `agent_init`
+#
+# If all weights began equal, all hidden units would stay identical for ever. So draw each from a normal distribution with mean 0 and standard deviation $\sqrt{2 / n}$, where $n$ is the number of inputs to its layer. That keeps the signal at about the same size from layer to layer.
+#
+# **Shapes.** You make two things. First create `self.layer_size`, a list of three sizes: the number of states, the number of hidden units, and 1. Then fill in `self.weights`, with the shapes in section 2's table.
+#
+# **Hint.** Use `self.rand_generator.normal(mean, deviation, shape)`, for the biases too. The order matters, because the generator is seeded: $W^{[0]}$, $b^{[0]}$, $W^{[1]}$, $b^{[1]}$.
+
+
+# %%
+class TDAgent(TDAgent):
     def agent_init(self, agent_info):
         self.rand_generator = np.random.RandomState(agent_info.get("seed"))
         self.policy_rand_generator = np.random.RandomState(agent_info.get("seed"))
@@ -269,6 +265,7 @@ class TDAgent(BaseAgent):
         self.optimizer.optimizer_init(agent_info)
         self.last_state = self.last_action = None
         self.weights = [{}, {}]
+        # Create self.layer_size, then fill in self.weights.
         ### START CODE HERE ###
         self.layer_size = [self.num_states, self.num_hidden_units, 1]
         for i, layer in enumerate(self.weights):
@@ -278,10 +275,20 @@ class TDAgent(BaseAgent):
             layer["b"] = self.rand_generator.normal(0, deviation, (1, outputs))
         ### END CODE HERE ###
 
-    def agent_policy(self, state):
-        """Toss a coin: 0 is left, 1 is right."""
-        return self.policy_rand_generator.randint(2)
 
+# %%
+check("agent_init")
+
+# %% [markdown]
+# ### Your turn: `agent_start`
+#
+# **Shapes.** `state` and the action are plain integers. Store them in `self.last_state` and `self.last_action`.
+#
+# **Hint.** Each call of `self.agent_policy` tosses the coin, so call it exactly once.
+
+
+# %%
+class TDAgent(TDAgent):
     def agent_start(self, state):
         ### START CODE HERE ###
         self.last_state = state
@@ -289,6 +296,22 @@ class TDAgent(BaseAgent):
         ### END CODE HERE ###
         return self.last_action
 
+
+# %%
+check("agent_start")
+
+# %% [markdown]
+# ### Your turn: `agent_step`
+#
+# Compute $\delta$ and $g$ as in section 3, with `self.last_state` as $S_t$ and `state` as $S_{t+1}$. Hand $g$ to `self.optimizer.update_weights`, once. Then store the new state and action, as in `agent_start`.
+#
+# **Shapes.** The network takes one-hot rows, not state numbers. $\delta$ is a single number, and $g$ is shaped like the weights.
+#
+# **Hint.** This walk has $\gamma = 1$, but your agent must work for any `self.discount_factor`.
+
+
+# %%
+class TDAgent(TDAgent):
     def agent_step(self, reward, state):
         ### START CODE HERE ###
         s = one_hot(self.last_state, self.num_states)
@@ -302,6 +325,31 @@ class TDAgent(BaseAgent):
         ### END CODE HERE ###
         return self.last_action
 
+
+# %%
+check("agent_step")
+
+# %% [markdown]
+# Stuck? An example for a method comes with an agent that is ready for the call:
+#
+# ```python
+# inputs, expected = example("agent_step")
+# agent = inputs["self"]
+# agent.agent_step(inputs["reward"], inputs["state"])
+# agent.weights, expected["weights"]
+# ```
+#
+# ### Your turn: `agent_end`
+#
+# A terminal state is worth nothing, so $\delta = R_{t+1} - \hat v(S_t, w)$. The update is otherwise the same.
+#
+# **Shapes.** As in `agent_step`. Nothing is returned.
+#
+# **Hint.** There is no next action to choose.
+
+
+# %%
+class TDAgent(TDAgent):
     def agent_end(self, reward):
         ### START CODE HERE ###
         s = one_hot(self.last_state, self.num_states)
@@ -311,20 +359,6 @@ class TDAgent(BaseAgent):
         self.weights = self.optimizer.update_weights(self.weights, g)
         ### END CODE HERE ###
 
-    def agent_message(self, message):
-        if message != "get state value":
-            raise ValueError(f"unknown message: {message!r}")
-        return value_of_each_state(lambda s: get_value(s, self.weights), self.num_states)
-
-
-# %%
-check("agent_init")
-
-# %%
-check("agent_start")
-
-# %%
-check("agent_step")
 
 # %%
 check("agent_end")
@@ -338,7 +372,7 @@ check("agent_end")
 #
 # Both $v_\pi$ and $\mu$ come from linear solves, and are in `data/`. Our $\mu$ counts each episode's last visit, to the terminal state, as time spent too. So it sums to about 0.96 over the 500 states, which keeps our errors comparable with the original exercise's.
 #
-# We make 20 runs of 1,000 episodes, with the seeds 1 to 20, and measure the error every 10 episodes. Your code takes each of the half a million steps, on all your cores; allow half a minute on two. Keep these settings for the results that you hand in.
+# We make 20 runs of 1,000 episodes, with the seeds 1 to 20, and measure the error every 10 episodes. Your code takes each of the half a million steps, on all your cores; allow half a minute on two, or several minutes without numba. Keep these settings for the results that you hand in.
 
 # %%
 WALK_SETTINGS = {"num_states": 500, "start_state": 250, "left_terminal_state": 0, "right_terminal_state": 501}
@@ -363,7 +397,30 @@ save_results("td_agent", runs)
 plot_script.plot_result(["td_agent"])
 
 # %% [markdown]
-# The error should about halve, and the learned values should lean the right way, raggedly. The network has not finished learning. Here is the same agent after 5,000 episodes:
+# The error should about halve, and the learned values should lean the right way, raggedly.
+#
+# ### Was Adam worth it?
+#
+# Give the same agent your `SGD` instead: once with Adam's step size, and once with a step 100 times as long. To be quick, we compare just the first two seeds. This is not graded, and leaves your results as they are.
+
+# %% tags=["experiment"]
+from rival import with_optimizer
+
+rivals = {"Adam, step size 0.001": runs | {"values": runs["values"][:2], "rmsve": runs["rmsve"][:2]}}
+for sgd_step in (0.001, 0.1):
+    rivals[f"SGD, step size {sgd_step}"] = run_experiment(
+        RandomWalkEnvironment,
+        with_optimizer(TDAgent, SGD),
+        WALK_SETTINGS,
+        AGENT_SETTINGS | {"step_size": sgd_step},
+        num_runs=2,
+        num_episodes=runs["num_episodes"],
+        eval_freq=runs["eval_freq"],
+    )
+plot_script.plot_runs(rivals)
+
+# %% [markdown]
+# With the short step, SGD hardly learns. With the long one it does, but its error leaps about, since every step jolts the weights that all states share. Adam learns steadily, though it has not finished. Here it is after 5,000 episodes:
 #
 # ![Learned values and the learning curve after 5,000 episodes](figures/long_run.png)
 #
@@ -371,23 +428,25 @@ plot_script.plot_result(["td_agent"])
 #
 # Tile coding uses fixed features. It cuts the corridor into tiles 100 states wide, and does so 50 times, each cut shifted by 2 states. A state's value is the sum of one weight from each of the 50 tilings, learned by linear TD(0) with step size $0.1 / 50$. The whole agent is in `tile_coding.py`, and `run_experiment` can run it too.
 #
-# ![The network and tile coding, over 5,000 episodes](figures/comparison.png)
+# The figure also shows the crudest features of all, *state aggregation*: a single tiling that lumps the states into 10 groups of 50, with step size 0.1.
+#
+# ![The network, tile coding and state aggregation, over 5,000 episodes](figures/comparison.png)
 #
 # ### To think about
 #
 # These are not graded.
 #
 # 1. Does the network find a good approximation? Where along the corridor is it worst, and why there?
-# 2. Lumping the states into just 10 groups learns much faster than the network does. Why?
+# 2. In the figure, the error of just 10 groups falls much faster than the network's. Why?
 # 3. What would more hidden units do? And fewer? Try it, without saving over your results.
 # 4. Why does tile coding learn faster? Think about what each method knows, at the start, about states 100 and 101.
-# 5. Which ends with the lower error? What would you change to improve each?
+# 5. Which ends with the lower error, the network or tile coding? What would you change to improve each?
 #
 # ## 7. Hand in
 #
 # The next cell packs `results.zip`. Your results count only if your own agent reproduces them, so run the experiment again after any change to your answers.
 #
-# Then **save this notebook**, and run `python selfcheck.py --pack` in a terminal. It tells you where you stand, and writes `submission.zip`.
+# Then **save this notebook**, and run its last cell, or `python selfcheck.py --pack` in a terminal. Either tells you where you stand, and writes `submission.zip`.
 
 # %%
 pack_results()

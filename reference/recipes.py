@@ -129,6 +129,7 @@ def long_runs(solution: Any) -> None:
     for name, agent, settings in (
         ("network", solution.TDAgent, solution.AGENT_SETTINGS),
         ("tiles", TileCodingAgent, tiles),
+        ("groups", TileCodingAgent, tiles | {"num_tilings": 1, "num_tiles": 11}),  # Unshifted, one tile stays spare.
     ):
         runs = run_experiment(
             RandomWalkEnvironment, agent, solution.WALK_SETTINGS, settings, num_runs=20, num_episodes=5000, eval_freq=10
@@ -139,11 +140,11 @@ def long_runs(solution: Any) -> None:
 
 def long_run_figures(solution: Any) -> None:
     means = np.load("private/long_runs.npz")
-    network, tiles = (
+    network, tiles, groups = (
         {"values": means[f"{name}_values"], "rmsve": means[f"{name}_rmsve"], "eval_freq": means["eval_freq"]}
-        for name in ("network", "tiles")
+        for name in ("network", "tiles", "groups")
     )
     plot_runs({"neural network": network})
     _save_figure("long_run")
-    plot_runs({"neural network": network, "tile coding": tiles})
+    plot_runs({"neural network": network, "tile coding": tiles, "10 groups": groups})
     _save_figure("comparison")

@@ -1,8 +1,9 @@
 """Trains an agent once for each seed, on every core, and measures its error as it learns."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,11 @@ from rl_glue import RLGlue
 
 Info = dict[str, Any]
 Run = tuple[np.ndarray, np.ndarray]
+
+
+class Attempt(NamedTuple):
+    run: Run | None  # None if it raised an error.
+    remarks: list[str]
 
 
 def calc_RMSVE(values: np.ndarray, true_values: np.ndarray, state_distribution: np.ndarray) -> Any:
@@ -52,27 +58,47 @@ def run_experiment(
     eval_freq: int,
 ) -> dict[str, Any]:
     """Train with the seeds 1 to num_runs. Each run is one row of "values" and of "rmsve"."""
-    # Imported here so that checking an answer does not wait for them.
-    from joblib import Parallel, delayed
-    from tqdm import tqdm
-
     setup = (environment, agent, env_info, agent_info, num_episodes, eval_freq)
     seeds = range(1, num_runs + 1)
-    finished = Parallel(n_jobs=-1, return_as="generator")(delayed(_train_compiled)(*setup, seed) for seed in seeds)
-    runs = []
-    for seed, run in zip(seeds, tqdm(finished, total=num_runs, unit="run"), strict=True):
+    runs, said = [], set[str]()
+    for seed, attempt in zip(seeds, _with_progress(_attempts(setup, seeds), num_runs), strict=True):
         # Another process cannot show the lines of a notebook, so a failed run is repeated in this one.
-        runs.append(run or train(*setup, seed))
+        runs.append(attempt.run or train(*setup, seed))
+        for remark in attempt.remarks:
+            if remark not in said:
+                print(remark, flush=True)
+                said.add(remark)
     values, rmsve = map(np.array, zip(*runs, strict=True))
     return {"values": values, "rmsve": rmsve, "eval_freq": eval_freq, "num_episodes": num_episodes}
 
 
-def _train_compiled(*setup: Any) -> Run | None:
+def _attempts(setup: tuple[Any, ...], seeds: range) -> Iterable[Attempt]:
     try:
-        with speedups.compiled():
-            return train(*setup)
-    except Exception:
-        return None
+        from joblib import Parallel, delayed  # Only here, so that checking an answer does not wait for it.
+    except ImportError:
+        print("joblib is not installed, so the runs take turns on one core.", flush=True)
+        return (_attempt(*setup, seed) for seed in seeds)
+    finished: Iterable[Attempt]
+    finished = Parallel(n_jobs=-1, return_as="generator")(delayed(_attempt)(*setup, seed) for seed in seeds)
+    return finished
+
+
+def _attempt(*setup: Any) -> Attempt:
+    with speedups.compiled() as remarks:
+        try:
+            return Attempt(train(*setup), remarks)
+        except Exception as error:
+            reason = f"{type(error).__name__}: {error}".split("\n")[0]
+            return Attempt(None, [f"A run failed with the speed-ups ({reason}), and was repeated slowly without them."])
+
+
+def _with_progress(attempts: Iterable[Attempt], total: int) -> Iterable[Attempt]:
+    try:
+        from tqdm import tqdm
+    except ImportError:
+        return attempts
+    shown: Iterable[Attempt] = tqdm(attempts, total=total, unit="run")
+    return shown
 
 
 def save_results(name: str, runs: dict[str, Any]) -> None:

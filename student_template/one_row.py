@@ -7,7 +7,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 
 class OneRow(NDArrayOperatorsMixin):
-    """Scaling it touches that row alone. Any other use writes out the zeros, and goes on with that array."""
+    """Scaling it, or adding it into a matrix, touches that row alone. Any other use writes out the zeros."""
 
     def __init__(self, shape: tuple[int, int], index: int, row: np.ndarray) -> None:
         self.shape, self.index, self.row = shape, index, row
@@ -30,9 +30,18 @@ class OneRow(NDArrayOperatorsMixin):
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
         if ufunc is np.multiply and method == "__call__" and not options:
             return self * inputs[inputs[0] is self]
+        total = inputs[0]
+        if ufunc is np.add and method == "__call__" and self.dense is None and self._is_added_into(total, options):
+            total[self.index : self.index + 1] += self.row
+            return total
         if "out" in options:
             options["out"] = tuple(map(np.asarray, options["out"]))
         return getattr(ufunc, method)(*map(np.asarray, inputs), **options)
+
+    def _is_added_into(self, total: Any, options: dict[str, Any]) -> bool:
+        """As in `total += self`."""
+        is_in_place = options.keys() == {"out"} and options["out"][0] is total
+        return is_in_place and type(total) is np.ndarray and total.shape == self.shape
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):

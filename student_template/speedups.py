@@ -1,37 +1,53 @@
 """The hot spots of training: products with one-hot vectors, and Adam's update of 50,000 weights.
 
-Adam's formula stands once, in the notebook. Written for single numbers, it runs on NumPy's arrays too,
-and during the experiment numba compiles it into one loop.
+The notebook's `adam_formula` is written for single numbers. It runs on NumPy's arrays too, and during the
+experiment numba, if it is installed, compiles it into one of the loops in loops.py.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+import loops
 from one_row import OneRow
+from plain_adam import PLAIN_ADAM, Formula, spelled_out
 
 Array = np.ndarray
-Formula = Callable[..., tuple[Any, Any, Any]]
 
-FADED = 1e-11  # A momentum this small no longer moves a weight in any digit that is graded.
+SAME_VALUE = 1e-11  # Two ways to compute a value may differ by this much.
 MANY_WEIGHTS = 2000  # From here on, it pays to look for rows that need no work.
 
+
+class Run:
+    """What one run of the experiment keeps between its steps."""
+
+    def __init__(self) -> None:
+        self.loops: dict[Formula, loops.Loop | None] = {}  # None where NumPy must do the work.
+        self.memories: dict[int, tuple[Array, Array]] = {}  # By the id of an m: that m, and its loop's memory.
+        self.remarks: list[str] = []
+
+
 _identities: dict[int, Array] = {}
-_loops: dict[object, Callable[..., None]] = {}
-_resting: dict[int, tuple[Array, Array]] | None = None  # While compiled: each m, and its rows' steps of rest.
+_compiled: dict[object, loops.Loop] = {}
+_run: Run | None = None
 
 
 @contextmanager
-def compiled() -> Iterator[None]:
-    """Spend a second on compiling, to make each step in this block several times faster."""
-    global _resting
-    _resting = {}
+def compiled() -> Iterator[list[str]]:
+    """Spend a second on compiling, to make each step in this block several times faster.
+
+    The list that it gives is filled with whatever kept the steps from their full speed.
+    """
+    global _run
+    _run = Run()
+    _spelled_out.cache_clear()  # A formula may read a constant that has changed.
     try:
-        yield
+        yield _run.remarks
     finally:
-        _resting = None
+        _run = None
 
 
 def my_matmul(x1: Array, x2: Array) -> Any:
@@ -47,7 +63,7 @@ def my_matmul(x1: Array, x2: Array) -> Any:
             if rows == 1:
                 return x2[place : place + 1].copy() if entry == 1 else entry * x2[place : place + 1]
             product = OneRow((rows, columns), place, entry * x2)
-            return np.asarray(product) if _resting is None else product
+            return np.asarray(product) if _run is None else product
     if x1 is _identities.get(length):
         return x2.copy()
     return x1.dot(x2)
@@ -66,26 +82,37 @@ def value_of_each_state(value: Callable[[Array], Any], num_states: int) -> Array
     with suppress(Exception):
         values = np.asarray(value(states)).reshape(num_states)
         samples = slice(None, None, num_states // 4 + 1)
-        if np.abs(values[samples] - one_by_one(states[samples])).max() < FADED:
+        if np.abs(values[samples] - one_by_one(states[samples])).max() < SAME_VALUE:
             return values
     return one_by_one(states)
 
 
 def apply_formula(formula: Formula, w: Array, m: Array, v: Array, g: Any, settings: tuple[float, ...]) -> None:
     """Do w, m, v = formula(w, m, v, g, settings), in place."""
-    first_row = 0
+    first_row, given = 0, g
     if type(g) is OneRow and g.dense is None and g.shape == w.shape == m.shape:
-        first_row, g = g.index, g.row
+        first_row, given = g.index, g.row
     elif type(g) is not Array or not g.shape == w.shape == m.shape:
-        w, g = w.reshape(m.shape), _stretched(g, m.shape)
-    if _resting is not None:
-        _, rest = _resting.get(id(m)) or _resting.setdefault(id(m), (m, np.zeros(len(m), int)))
-        (_loops.get(formula.__code__) or _compile(formula))(w, m, v, g, first_row, rest, settings)
-    elif w.size < MANY_WEIGHTS:
-        w[:], m[:], v[:] = formula(w, m, v, g, settings)
-    else:
-        rows = (np.vecdot(g, g) + np.vecdot(m, m) + np.vecdot(v, v)).nonzero()  # Unvisited states are all zeros.
-        w[rows], m[rows], v[rows] = formula(w[rows], m[rows], v[rows], g[rows], settings)
+        w = w.reshape(m.shape)
+        g = given = _stretched(g, m.shape)
+    if _run is not None:
+        if formula not in _run.loops:
+            _run.loops[formula] = _loop_for(formula, settings, _run.remarks)
+        if loop := _run.loops[formula]:
+            _, memory = _run.memories.get(id(m)) or _run.memories.setdefault(id(m), (m, loops.new_memory(m)))
+            loop(w, m, v, given, first_row, memory, settings)
+            return
+    _apply_with_numpy(formula, w, m, v, np.asarray(g), settings)
+
+
+def _apply_with_numpy(formula: Formula, w: Array, m: Array, v: Array, g: Array, settings: tuple[float, ...]) -> None:
+    if w.size >= MANY_WEIGHTS and _spelled_out(formula) == PLAIN_ADAM and settings[3] > 0:
+        # With an epsilon, plain Adam does nothing to a row of zeros, as that of an unvisited state is.
+        (rows,) = (np.vecdot(g, g) + np.vecdot(m, m) + np.vecdot(v, v)).nonzero()
+        if 2 * len(rows) < len(w):
+            w[rows], m[rows], v[rows] = formula(w[rows], m[rows], v[rows], g[rows], settings)
+            return
+    w[:], m[:], v[:] = formula(w, m, v, g, settings)
 
 
 def _stretched(g: Any, shape: tuple[int, ...]) -> Array:
@@ -97,37 +124,24 @@ def _stretched(g: Any, shape: tuple[int, ...]) -> Array:
     return stretched
 
 
-def _compile(formula: Formula) -> Callable[..., None]:
-    import numba
+_spelled_out = lru_cache(maxsize=8)(spelled_out)
 
-    jit = numba.njit(error_model="numpy", fastmath={"arcp", "contract"})
-    one_weight = jit(formula)
 
-    def loop(w: Array, m: Array, v: Array, g: Array, first_row: int, rest: Array, settings: Any) -> None:
-        """A row with no gradient coasts on its momentum, and then rests. rest[i] counts down, and then up."""
-        rows, columns = w.shape
-        decay = one_weight(0.0, 0.0, 1.0, 0.0, settings)[2]
-        for i in range(rows):
-            pushed = moving = False
-            if 0 <= i - first_row < g.shape[0]:
-                for j in range(columns):
-                    pushed |= g[i - first_row, j] != 0
-            if pushed:
-                owed = decay ** max(rest[i] - 1.0, 0.0)  # At rest only v changes, so that was put off until now.
-                rest[i] = 0
-                for j in range(columns):
-                    momentum = m[i, j] if abs(m[i, j]) > FADED else 0.0  # Subnormal numbers are very slow.
-                    push = g[i - first_row, j]
-                    w[i, j], m[i, j], v[i, j] = one_weight(w[i, j], momentum, owed * v[i, j], push, settings)
-            elif rest[i] > 0:
-                rest[i] += 1
-            else:
-                rest[i] -= 1
-                for j in range(columns):
-                    w[i, j], m[i, j], v[i, j] = one_weight(w[i, j], m[i, j], v[i, j], 0.0, settings)
-                if rest[i] % 8 == 0:
-                    for j in range(columns):
-                        moving |= abs(m[i, j]) > FADED
-                    rest[i] = 0 if moving else 1
-
-    return _loops.setdefault(formula.__code__, jit(loop))
+def _loop_for(formula: Formula, settings: tuple[float, ...], remarks: list[str]) -> loops.Loop | None:
+    name, text = formula.__name__, _spelled_out(formula)
+    known_by = text or formula  # Compiling freezes the constants that a formula reads, and its text shows them.
+    try:
+        if known_by not in _compiled:
+            _compiled[known_by] = (loops.coasting if text == PLAIN_ADAM else loops.every_weight)(formula)
+        w, m, v, g = np.ones((4, 1, 1))
+        _compiled[known_by](w, m, v, g, 0, loops.new_memory(m), settings)  # It is compiled at its first call.
+    except ImportError as error:
+        remarks.append(f"numba cannot be imported ({error}). NumPy gives the same results, but takes minutes.")
+        return None
+    except Exception as error:
+        reason = "\n".join(str(error).strip().splitlines()[:2])
+        remarks.append(f"numba could not compile {name}, so NumPy runs it, which takes minutes. It said:\n{reason}")
+        return None
+    if text != PLAIN_ADAM:
+        remarks.append(f"{name} is not plain Adam, so it runs on every weight at every step, which is slower.")
+    return _compiled[known_by]

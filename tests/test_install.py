@@ -7,7 +7,7 @@ from importlib.metadata import requires
 import pytest
 
 from grader.core.files import unzipped
-from kit import RESULTS, ROOT, SGD_STEP, SHORT, UV, cells, notebook, run, write
+from kit import RESULTS, ROOT, SGD_STEP, SHORT, UV, cells, notebook, run, scores, write
 
 
 @pytest.fixture(scope="module")
@@ -28,6 +28,13 @@ def test_the_wheel_adds_one_package(home):
     assert {name.split("/")[0].split("-")[0] for name in unzipped(wheel.read_bytes())} == {"grader", "gradekit"}
 
 
+def test_the_default_install_leaves_the_lessons_speed_ups_out(home):
+    script = (
+        "from importlib.util import find_spec; print(*filter(find_spec, 'numba joblib matplotlib IPython'.split()))"
+    )
+    assert run("-c", script, command=[home / "venv/bin/python"], cwd=home).stdout == "matplotlib IPython\n"
+
+
 def test_every_command_works(home, tmp_path):
     write(
         tmp_path,
@@ -36,6 +43,7 @@ def test_every_command_works(home, tmp_path):
             "in/ann/results.zip": RESULTS.read_bytes(),
             "in/bo/a.ipynb": notebook(("(x > 0.0)", "1")),
             "in/bo/r.zip": RESULTS.read_bytes(),
+            "in/cy/released.zip": (ROOT / "tests/stored/lesson-1.zip").read_bytes(),
         },
     )
     write(tmp_path, {"adjust.csv": "student,check,score\nbo,sgd,1"})
@@ -48,7 +56,7 @@ def test_every_command_works(home, tmp_path):
         "audit --assignment line",
     ):
         run(*command.split(), command=[home / "venv/bin/grade"], cwd=tmp_path)
-    assert "bo,41," in (tmp_path / "out/grades.csv").read_text()
+    assert scores(tmp_path / "out") == {"ann": 100, "bo": 41, "cy": 100}
     assert "def get_gradient" in (tmp_path / "out/feedback/bo.html").read_text()
 
 
@@ -56,6 +64,7 @@ def test_the_experiment_runs(home, bundle):
     lesson = [cell["source"] for cell in cells(SHORT) if cell["cell_type"] == "code"]
     done = run("-c", "\n".join(lesson), command=[home / "venv/bin/python"], cwd=bundle, env={"MPLBACKEND": "Agg"})
     assert "Wrote results.zip" in done.stdout
+    assert "numba cannot be imported" in done.stdout
 
 
 @pytest.mark.parametrize(("options", "score"), [([], 100), (["--unconfined"], 90)])

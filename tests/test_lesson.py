@@ -2,6 +2,8 @@
 
 import io
 import json
+import os
+import sys
 
 import nbformat
 import numpy as np
@@ -12,7 +14,24 @@ from nbclient.exceptions import CellExecutionError
 from grader.core.assignment import Assignment
 from grader.core.files import unzipped
 from grader.core.values import unpack
-from kit import BLANK, NO_MASK, RESULTS, ROOT, SHORT, SOLUTION, check, grade, in_get_value, notebook, run
+from kit import (
+    BLANK,
+    NO_MASK,
+    RESULTS,
+    ROOT,
+    SHORT,
+    SOLUTION,
+    as_bytes,
+    cells,
+    check,
+    code,
+    grade,
+    in_get_value,
+    index_of,
+    lost,
+    notebook,
+    run,
+)
 
 # From the published results.zip of ChanchalKumarMaji/Reinforcement-Learning-Specialization (MIT), by seed.
 PUBLISHED_START_VALUES = [
@@ -70,7 +89,7 @@ def test_exact_solution():
 
 def test_published_results():
     values, rmsve = arrays(RESULTS.read_bytes())
-    assert values[:, 249] == pytest.approx(PUBLISHED_START_VALUES, abs=1e-7)
+    assert values[:, 249] == pytest.approx(PUBLISHED_START_VALUES, abs=1e-9)
     curve = [0.42356, 0.41338, 0.38110, 0.34189, 0.25943, 0.19987]
     assert rmsve.mean(axis=0)[[0, 1, 10, 25, 50, 100]] == pytest.approx(curve, abs=1e-4)
 
@@ -80,6 +99,7 @@ def test_the_long_runs():
     (network,), (tiles,) = means["network_rmsve"], means["tiles_rmsve"]
     assert [network[-50:].mean(), tiles[-50:].mean()] == pytest.approx([0.139, 0.107], abs=6e-4)
     assert tiles[[0, 1, 10, 100]] == pytest.approx([0.38918, 0.263, 0.098, 0.117], abs=6e-4)
+    assert means["groups_rmsve"][0, 10] < network[10] / 2  # What the lesson's second question says.
 
 
 def test_the_committed_files_are_the_builds():
@@ -100,9 +120,10 @@ def test_the_student_notebook_is_valid_and_clean():
 
 def test_the_solution_runs_in_a_kernel_and_makes_the_reference_results(bundle):
     outputs = execute(SOLUTION.read_bytes(), bundle)
-    assert (outputs.count("✓"), outputs.count("✗"), outputs.count("image/png")) == (7, 0, 1)
+    assert (outputs.count("✓"), outputs.count("✗"), outputs.count("image/png")) == (7, 0, 2)
+    assert not any(remark in outputs for remark in ("numba", "plain Adam", "slowly"))
     made = (bundle / "results.zip").read_bytes()
-    assert arrays(made)[0] == pytest.approx(arrays(RESULTS.read_bytes())[0], abs=1e-7)
+    assert arrays(made)[0] == pytest.approx(arrays(RESULTS.read_bytes())[0], abs=1e-10)
 
 
 def test_the_solution_runs_where_it_lies():
@@ -142,3 +163,108 @@ def test_an_error_in_the_experiment_shows_the_students_line_and_leaves_no_result
     with pytest.raises(CellExecutionError, match="only_in_the_experiment"):
         execute(notebook(in_get_value("assert s.size != 500  # only_in_the_experiment")), bundle)
     assert not (bundle / "results").exists()
+
+
+def after_the_answers(bundle, script, *edits, first=""):
+    """What the script prints, in a Python that has run the lesson up to its experiment."""
+    found = cells(*edits)
+    sources = [cell["source"] for cell in found[: index_of(found, "save_results(")] if cell["cell_type"] == "code"]
+    lesson = [source for source in sources if not source.startswith("check(")]
+    environment = os.environ | {"JOBLIB_MULTIPROCESSING": "0", "OMP_NUM_THREADS": "1"}
+    return run("-c", "\n".join([first, *lesson, script]), command=[sys.executable], cwd=bundle, env=environment).stdout
+
+
+# Some 1,400 steps, so that rows coast, come to rest and are woken. train() alone takes no shortcut of numba's.
+AGAINST_PLAIN_NUMPY = """
+import experiment, speedups
+setup = RandomWalkEnvironment, TDAgent, WALK_SETTINGS, AGENT_SETTINGS | {"num_hidden_units": 20}
+fast = run_experiment(*setup, num_runs=1, num_episodes=60, eval_freq=60)["values"][0]
+def apply_formula(formula, w, m, v, g, settings):
+    w[:], m[:], v[:] = formula(w, m, v, np.asarray(g), settings)
+print(abs(fast - experiment.train(*setup, 60, 60, 1)[0]).max())
+"""
+NEW_WEIGHT = "return w + step_size"
+DECAY = (NEW_WEIGHT, "return 0.999 * w + step_size")
+
+
+@pytest.mark.parametrize(
+    ("edits", "first", "remark"),
+    [
+        ([], "", ""),
+        ([("        self.t += 1", "        self.t += 1\n        self.beta_m = 0.5 + self.t % 5 / 10")], "", ""),
+        ([DECAY], "", "adam_formula is not plain Adam"),
+        ([(NEW_WEIGHT, "return np.minimum(w, 0.4) + step_size")], "", "adam_formula is not plain Adam"),
+        ([(NEW_WEIGHT, "return same(w) + step_size")], "same = lambda w: w", "numba could not compile adam_formula"),
+        ([DECAY], "import sys; sys.modules.update(numba=None, joblib=None)", "numba cannot be imported"),
+    ],
+    ids=["Adam", "a changing beta", "weight decay", "clipping", "no compile", "no numba"],
+)
+def test_the_experiment_gives_what_the_formula_gives_and_says_when_it_is_slow(bundle, edits, first, remark):
+    *remarks, difference = after_the_answers(bundle, AGAINST_PLAIN_NUMPY, *edits, first=first).splitlines()
+    assert float(difference) < 1e-13
+    assert remark in "\n".join(remarks) if remark else not remarks
+
+
+def test_a_changed_constant_is_compiled_anew(bundle):
+    script = (
+        f"KEPT = 1.0\n{AGAINST_PLAIN_NUMPY}\nKEPT = 0.99\nfrom speedups import apply_formula\n{AGAINST_PLAIN_NUMPY}"
+    )
+    said = after_the_answers(bundle, script, (NEW_WEIGHT, "return KEPT * w + step_size"))
+    assert float(said.splitlines()[-1]) < 1e-13
+
+
+def test_the_students_sgd_trains_as_the_lesson_says(bundle):
+    found = cells()
+    race = found[index_of(found, "with_optimizer(")]["source"]
+    first = "runs = dict(values=np.zeros((2, 500)), rmsve=np.zeros((2, 101)), num_episodes=1000, eval_freq=10)"
+    last = "print([rival['rmsve'].mean(axis=0).tolist() for rival in rivals.values()])"
+    _, short, long = np.array(json.loads(after_the_answers(bundle, f"{first}\n{race}\n{last}")))
+    adam = arrays(RESULTS.read_bytes())[1][:2].mean(axis=0)
+    assert short[-1] > 0.95 * short[0]
+    assert adam[-1] < long[-1] < 0.8 * long[0]
+    assert abs(np.diff(long)).mean() > 2 * abs(np.diff(adam)).mean()
+
+
+TRY_THE_EXAMPLES = """
+for name, number in (("agent_step", 1), ("agent_step", 2), ("agent_end", 2), ("agent_init", 1)):
+    inputs, expected = example(name, number)
+    getattr(TDAgent, name)(**inputs)
+    assert np.allclose(inputs["self"].weights[0]["W"], expected["weights"][0]["W"])
+assert example("agent_step")[0]["steps"] == [(10.0, 1)]
+inputs, expected = example("get_gradient", 2)
+assert np.allclose(get_gradient(**inputs)[0]["b"], expected["result"][0]["b"])
+"""
+
+
+def test_an_examples_inputs_can_be_passed_to_the_answer(bundle):
+    after_the_answers(bundle, TRY_THE_EXAMPLES)
+    found = cells()
+    found.insert(index_of(found, 'check("agent_end")'), code(TRY_THE_EXAMPLES))
+    report = grade(as_bytes(found))
+    assert (report.score, [note for note in report.notes if "ot run" not in note]) == (60, [])
+
+
+def test_an_example_is_given_before_its_method_works(bundle):
+    broken = ("delta = reward + ", "delta = unwritten + ")
+    assert after_the_answers(bundle, "print(*example('agent_step', 2)[0])", broken) == "self reward state\n"
+
+
+@pytest.mark.parametrize("edit", ["pass", "sizes = self.layer_size"])
+def test_a_student_who_takes_layer_size_as_provided_is_told_to_create_it(edit):
+    report = grade(notebook(("self.layer_size = [self.num_states, self.num_hidden_units, 1]", edit)))
+    assert lost(report) == {"agent_init"}
+    assert "self.layer_size is not provided. Create it" in check(report, "agent_init").message
+
+
+def test_each_answer_has_a_cell_between_its_instructions_and_its_check():
+    found = cells(base=BLANK)
+    for place in (place for place, cell in enumerate(found) if "START CODE HERE ###" in cell["source"]):
+        assert found[place]["source"].count("START CODE HERE") == 1
+        assert "Your turn" in found[place - 1]["source"]
+        assert found[place + 1]["source"].startswith("check(")
+
+
+def test_the_agents_provided_cell_is_not_the_students_to_lose():
+    found = cells()
+    del found[index_of(found, "class TDAgent(BaseAgent)")]
+    assert grade(as_bytes(found), RESULTS.read_bytes()).score == 100
