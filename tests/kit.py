@@ -6,6 +6,7 @@ import json
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ GRADE = Path(sys.executable).with_name("grade")
 UV = (Path(sys.executable).with_name("uv"),)
 SOLUTION = ROOT / "reference/solution.ipynb"
 BLANK = ROOT / "student_template/assignment.ipynb"
+RELEASED = zipfile.Path(ROOT / "tests/stored/lesson-1.zip", "solution.ipynb")  # Its agent is one class, in one cell.
 RESULTS = ROOT / "reference/results.zip"
 ANSWERS = {"get_value", "get_gradient", "sgd", "agent_init", "agent_start", "agent_step", "agent_end"}
 
