@@ -12,6 +12,7 @@ from kit import (
     NO_DISCOUNT,
     NO_MASK,
     NO_RELU,
+    RELEASED,
     RESULTS,
     ROOT,
     SGD_STEP,
@@ -47,7 +48,7 @@ RIGHT = {
         (RELU, "np.maximum(psi, T[0])"), first=["T = {}\ndef fill():\n    T[0] = 0\nfill()"]
     ),
     "a class under another name": notebook(
-        ("class TDAgent", "class Mine"), ("def agent_message", "def unused"), last=["TDAgent = Mine"]
+        ("class TDAgent", "class Mine"), ("def agent_message", "def unused"), last=["TDAgent = Mine"], base=RELEASED
     ),
     "a constant after a failing line": notebook((RELU, "np.maximum(psi, LOW)"), first=["assert False\nLOW = 0"]),
     "an import beside a missing one": notebook((RELU, "np.maximum(psi, math.log(1))"), first=["import nowhere, math"]),

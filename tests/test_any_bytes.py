@@ -38,7 +38,7 @@ def test_any_notebook(content):
     assert_graded(grade(content))
 
 
-AGENT = index_of(cells(), "class TDAgent")
+AGENT = index_of(cells(), "def agent_step")
 
 
 @given(
