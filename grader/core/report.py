@@ -1,5 +1,6 @@
 """One record of a grade, which feeds the terminal, JSON and HTML."""
 
+import json
 import textwrap
 from typing import Literal
 
@@ -41,7 +42,8 @@ class Report(msgspec.Struct, kw_only=True):
     review: list[str] = []  # Why the instructor should look at this submission.
 
     def to_json(self) -> str:
-        return msgspec.json.format(msgspec.json.encode(self)).decode()
+        """In ASCII, so that it stays JSON through a pipe in any encoding."""
+        return json.dumps(json.loads(msgspec.json.encode(self)), indent=2)
 
     def __str__(self) -> str:
         lines = [self.assignment, ""]
