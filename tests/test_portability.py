@@ -1,5 +1,7 @@
 """Faults of Windows and macOS that can be shown on Linux. systems/test_windows.py has the others."""
 
+import json
+import os
 import re
 import shlex
 import shutil
@@ -10,7 +12,7 @@ import pytest
 from grader.course.names import slugs
 from grader.sandbox.watchdog import TICK, Stopwatch
 from kit import GRADE, edit, refusal, run, snapshot, write
-from small import cubes
+from small import cubes, ipynb, volume_with
 from sources import Imported, answer, hidden, tested
 
 
@@ -88,3 +90,9 @@ def test_off_linux_a_turn_on_the_cpu_excuses_the_wait_for_it(monkeypatch, share,
     for _ in range(round(60 / TICK)):
         stopwatch.tick(0.0)
     assert (stopwatch.waiting > 10) == is_stopped
+
+
+def test_json_survives_a_pipe_in_cp1252(cube, tmp_path):
+    work = write(tmp_path, {"work.ipynb": ipynb(volume_with("raise ValueError('été')"))}) / "work.ipynb"
+    piped = run(work, "--json", "--assignment", cube.root, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert "été" in json.loads(piped.stdout)["checks"][0]["message"]
