@@ -19,7 +19,9 @@ RUNTIME_LIBRARIES = ("numpy", "msgspec", "ipython", "psutil")
 GRADER_ONLY = (
     "core/assignment.py",
     "sandbox/choose.py",
+    "sandbox/clerk.py",
     "sandbox/confine.py",
+    "sandbox/errands.py",
     "sandbox/fork*.py",
     "sandbox/syscalls.py",
 )

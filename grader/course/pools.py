@@ -19,6 +19,7 @@ from .recording import Recorded
 from .worker import Setup, grade_student
 
 SPAWN = multiprocessing.get_context("spawn")
+MOST_WORKERS_ON_WINDOWS = 61
 LOOK_EVERY_SECONDS = 2
 LONGEST_WITHOUT_WORKERS = 20  # Seconds. Dask restarts a worker that dies.
 Ticket = TypeVar("Ticket")
@@ -36,7 +37,9 @@ class Pool(NamedTuple):
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return min(os.cpu_count() or 1, MOST_WORKERS_ON_WINDOWS)
 
 
 def follow_parent() -> None:
