@@ -117,7 +117,7 @@ def test_the_bundle_holds_no_result_no_range_and_no_mark_scheme(homework):
     for secret in (figure + shift for figure in secrets for shift in (0, 0.001, -0.001)):
         assert not any(np.array(secret, order).tobytes() in everything for order in ("<f8", ">f8"))
     assert not any(text in everything for text in (b"fixed point", b"mark for the loop", b"MARK SCHEME"))
-    assert json.loads((bundle / "assignment.ipynb").read_text())["cells"][2]["source"] == ["Why?\n", "Say briefly."]
+    assert json.loads((bundle / "assignment.ipynb").read_text())["cells"][3]["source"] == ["Why?\n", "Say briefly."]
     write(bundle, right_results(homework))
     run("selfcheck.py", homework.root / "reference/solution.ipynb", command=(sys.executable,), cwd=bundle)
 
