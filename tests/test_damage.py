@@ -10,7 +10,6 @@ from kit import (
     ANSWERS,
     BLANK,
     NO_MASK,
-    RELEASED,
     RESULTS,
     SGD_STEP,
     SGD_SUBTRACTS,
@@ -50,7 +49,7 @@ def indented(name):
 HARMLESS = {
     "a class split between methods": split("    def agent_step"),
     "a function split in its body": split('    grads[1]["W"] = x.T'),
-    "cells in reverse": as_bytes(cells(base=RELEASED)[::-1]),
+    "cells in reverse": as_bytes(cells()[::-1]),
     "one cell for all": as_bytes([code("\n".join(cell["source"] for cell in cells() if cell["cell_type"] == "code"))]),
     "an indented cell": indented("def get_gradient"),
     "nbformat 3": version_3(),

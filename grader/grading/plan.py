@@ -101,6 +101,8 @@ class Planner:
         """Of the student's own statements."""
         if statement in self.setbacks.left_out or statement in self.places.experiment:
             return False
+        if self.restores and statement in self.places.misplaced_classes:
+            return False
         if self.approach.provided is Provided.UNTOUCHED and statement in self.places.touching_provided:
             return False
         return not self.setbacks.bare or statement.only_defines or statement in self.places.behind_answers

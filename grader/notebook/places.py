@@ -8,7 +8,7 @@ from functools import cached_property
 from ..core.key import CheckKey
 from ..core.target import Target
 from .dependencies import Dependencies, reached_from
-from .lesson import Lesson, constants_of
+from .lesson import Lesson, constants_of, extends_itself
 from .notebook import Notebook
 from .statements import Function, Statement, called_name
 
@@ -69,6 +69,18 @@ class Places:
             )
             found |= {statement for statement in calling if entries.intersection(map(called_name, statement.calls))}
         return {statement for statement in found if not statement.only_defines} - self.behind_answers
+
+    @cached_property
+    def misplaced_classes(self) -> set[Statement]:
+        """Copies of a provided class below a cell that adds an answer to it. They would only undo that answer."""
+        found: set[Statement] = set()
+        for owner in self.lesson.owners:
+            is_extended = False
+            for statement in (statement for statement in self.own if Target(owner) in statement.defines):
+                if is_extended and statement.shape == self.lesson.blank_class(owner).shape:
+                    found.add(statement)
+                is_extended = is_extended or extends_itself(statement.defines[Target(owner)])
+        return found
 
     @cached_property
     def behind_answers(self) -> set[Statement]:
