@@ -4,6 +4,7 @@ import os
 from types import ModuleType
 from typing import Any
 
+from IPython.core import interactiveshell
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.core.profiledir import ProfileDir
 from IPython.utils.text import SList
@@ -46,6 +47,8 @@ class _ProfileInMemory(ProfileDir):
 def start_shell(main: ModuleType, home: str) -> Shell:
     config = Config({"HistoryManager": {"enabled": False}})
     own_names = dict(vars(main))
+    # Colab's old IPython has pickleshare, which would make its folder at once.
+    vars(interactiveshell).update(PickleShareDB=lambda path: {})
     shell = Shell.instance(config=config, user_module=main, ipython_dir=home, profile_dir=_ProfileInMemory())
     shell.db = {}
     vars(main).update(own_names)
