@@ -83,6 +83,12 @@ class Planner:
         answer_at: dict[int | None, int] = {}
         for answer in self.lesson.answers:
             answer_at[self.places.answer_index(answer)] = self.lesson.position_of(answer)
+        for owner in self.lesson.owners:
+            # A provided class that later cells extend needs what the lesson has above it, as an answer does.
+            position = self.lesson.index[self.lesson.blank_class(owner)]
+            if position not in map(self.lesson.position_of, self.lesson.answers):
+                for index in self.notebook.definitions(Target(owner))[:1]:
+                    answer_at.setdefault(index, position - 1)
 
         checked_at = {Target.parse(c.answer).owner: self.places.of_check(c)[0] for c in reversed(self.key.checks)}
 
