@@ -2,7 +2,7 @@
 
 import json
 import sys
-from importlib.metadata import requires
+import tomllib
 
 import pytest
 
@@ -16,9 +16,8 @@ def home(tmp_path_factory):
     run("build", "--wheel", "--out-dir", home, ROOT, command=UV)
     run("venv", "--python", sys.executable, home / "venv", command=UV)
     # The oldest libraries have no builds for newer Pythons.
-    oldest = [
-        line.replace(">=", "==") for line in requires("gradekit") if "extra" not in line and sys.version_info < (3, 13)
-    ]
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    oldest = [line.replace(">=", "==") for line in required if sys.version_info < (3, 13)]
     run("pip", "install", "--python", home / "venv", *home.glob("*.whl"), *oldest, command=UV)
     return home
 
