@@ -83,6 +83,12 @@ class Planner:
         answer_at: dict[int | None, int] = {}
         for answer in self.lesson.answers:
             answer_at[self.places.answer_index(answer)] = self.lesson.position_of(answer)
+        for owner in self.lesson.owners:
+            # A provided class that later cells extend needs what the lesson has above it, as an answer does.
+            position = self.lesson.index[self.lesson.blank_class(owner)]
+            if position not in map(self.lesson.position_of, self.lesson.answers):
+                for index in self.notebook.definitions(Target(owner))[:1]:
+                    answer_at.setdefault(index, position - 1)
 
         checked_at = {Target.parse(c.answer).owner: self.places.of_check(c)[0] for c in reversed(self.key.checks)}
 
@@ -100,6 +106,8 @@ class Planner:
     def _runs(self, statement: Statement) -> bool:
         """Of the student's own statements."""
         if statement in self.setbacks.left_out or statement in self.places.experiment:
+            return False
+        if self.restores and statement in self.places.misplaced_classes:
             return False
         if self.approach.provided is Provided.UNTOUCHED and statement in self.places.touching_provided:
             return False
