@@ -153,7 +153,7 @@ class Lesson:
 
 
 def extends_itself(node: ast.AST | None) -> bool:
-    """As `class Agent(Agent)` does, to add methods in a later cell."""
+    """As `class Stack(Stack)` does, to add methods in a later cell."""
     return isinstance(node, ast.ClassDef) and node.name in map(ast.unparse, node.bases)
 
 
