@@ -29,6 +29,7 @@ def _content(name: str, stored: bytes) -> Any:
     if name.endswith(".msgpack"):
         key = msgspec.msgpack.decode(stored, ext_hook=_plain_value)
         key.pop("timings", None)  # They are this machine's, and this moment's.
+        (key.get("outline") or {}).pop("modules", None)  # So are the libraries' inner parts.
         if isinstance(files := (key.get("outline") or {}).get("files"), dict):  # The hidden key holds whole files.
             key["outline"]["files"] = {path: with_unix_line_ends(file) for path, file in files.items()}
         return key

@@ -2,14 +2,18 @@
 
 import ast
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
+from importlib import metadata
 
 from msgspec.structs import replace
 
 from ..core.files import Files
 from ..core.key import PublicKey
 from ..core.outline import HiddenOutline, Outline, OutlineCell, Role, Test
+from ..grading.cell_plan import Ending, Variation
+from ..grading.cell_runner import CellRunner
 from ..grading.stage import Stage
 from ..notebook.cells import Cell
 from ..notebook.notebook import Notebook
@@ -57,6 +61,7 @@ class OutlineMaker:
         for test in self.outline.tests:
             test.cases = public[test.id]
         self._find_dependencies()
+        self._note_modules()
         return [*remarks, *self._gaps(), *self._how_judged()]
 
     def _libraries(self, files: list[str]) -> Libraries:
@@ -65,6 +70,7 @@ class OutlineMaker:
         shared = Notebook.of_code([case.code for case in cases if not case.isolated]).statements
         shown = notebook_of(self.draft, blank=self.answers).statements + imports
         own = {part.removesuffix(".py") for name in files if name.endswith(".py") for part in name.split("/")}
+        self.own_modules = own | {"selfcheck", "grader"}
         libraries = Libraries(shown, self.solution.statements + shared, own | {"selfcheck"})
         # The key is public, so it does not name what only the solution imports.
         modules = filter(libraries.is_installed, (module for statement in shown for module in _modules_in(statement)))
@@ -94,6 +100,18 @@ class OutlineMaker:
             names = self.outline.cells[test.depends_on[-1]].names if test.depends_on else []
             named = [name for name in names if re.search(rf"\b{name}\b", draft.shown)] or names
             test.title = test.title or (f"Tests of {', '.join(named[:3])}" if named else "Tests")
+
+    def _note_modules(self) -> None:
+        """Libraries load much of themselves only when they are first used, which each child would pay for."""
+        drawing = [place for written in self.outline.written for place in written.cells if place in self.answers]
+        last = max([*drawing, *(test.cell for test in self.outline.tests)], default=0)
+        variation = Variation(last, keep_figures=drawing, lists_modules=True)
+        run = CellRunner(self.settler.stage, self.solution, {}, judges_whole=False).run(self.hidden.cases, variation)
+        loaded = max(
+            (seen.bound for item, seen in run.observed.items() if isinstance(item, Ending)), key=len, default=[]
+        )
+        libraries = (sys.stdlib_module_names | metadata.packages_distributions().keys()) - self.own_modules
+        self.hidden.modules = [name for name in loaded if name.partition(".")[0] in libraries]
 
     def _gaps(self) -> Iterator[str]:
         def cells(places: list[int]) -> str:

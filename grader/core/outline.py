@@ -100,3 +100,4 @@ class HiddenOutline(Struct, kw_only=True):
     cases: dict[str, list[Case]]  # All that count, by test.
     seeding: dict[int, str] = {}  # Code that runs before a cell.
     files: dict[str, bytes] = {}  # Those that only hidden tests find beside the notebook.
+    modules: list[str] = []  # The libraries that running the solution loaded, on the machine that built it.

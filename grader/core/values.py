@@ -62,6 +62,9 @@ class Tag(IntEnum):
     OPAQUE = auto()
 
 
+_ARRAY, _BYTES, _LIST, _DICT, _PANDAS = (tag.value for tag in (Tag.ARRAY, Tag.BYTES, Tag.LIST, Tag.DICT, Tag.PANDAS))
+
+
 @dataclass(frozen=True, eq=False)
 class Opaque:
     """Stands for a value that is not plain. It equals nothing."""
@@ -90,6 +93,10 @@ def unpack_for_judging(packed: Packed) -> Any:
 
 def _part(value: Any) -> Part:
     kind = type(value)
+    if kind is list:  # Most values are made of these two, so they do not wait their turn below.
+        return Ext(_LIST, encode([_part(item) for item in value]))
+    if kind is dict:
+        return Ext(_DICT, encode([_part(item) for item in (*value, *value.values())]))
     if value is None or kind is float or kind is bool or (kind is int and -(2**63) <= value < 2**63):
         return value  # type: ignore[no-any-return]
     if kind is str and (value.isascii() or not re.search("[\ud800-\udfff]", value)):
@@ -97,7 +104,7 @@ def _part(value: Any) -> Part:
     if kind is bytes:
         return Ext(Tag.BYTES.value, value)
     if isinstance(value, np.ndarray) and value.dtype.kind in RAW_KINDS:
-        return Ext(Tag.ARRAY.value, encode((value.dtype.str, value.shape, value.tobytes())))
+        return Ext(_ARRAY, encode((value.dtype.str, value.shape, value.tobytes())))
     if kind is not str and isinstance(value, str) and not isinstance(value, np.generic):
         return _part(str.__str__(value))
     tag, contents = _taken_apart(value)
@@ -175,12 +182,12 @@ def _time_taken_apart(value: dt.date | dt.time | dt.timedelta) -> tuple[Tag, lis
 def _value(part: Part, from_pandas: Callable[..., Any]) -> Any:
     if type(part) is not Ext:
         return part
-    if part.code == Tag.BYTES:
+    if part.code == _BYTES:
         return bytes(part.data)
-    if part.code == Tag.ARRAY:
+    if part.code == _ARRAY:
         return _array(*_array_parts.decode(part.data))
-    contents = [_value(inner, from_pandas) for inner in _many_parts.decode(part.data)]
-    return from_pandas(*contents) if part.code == Tag.PANDAS else _BUILDERS[part.code](contents)
+    contents = [_value(inner, from_pandas) if type(inner) is Ext else inner for inner in _many_parts.decode(part.data)]
+    return from_pandas(*contents) if part.code == _PANDAS else _BUILDERS[part.code](contents)
 
 
 def _array(dtype: str, shape: list[int], raw: bytes) -> np.ndarray:

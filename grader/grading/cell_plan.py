@@ -30,6 +30,7 @@ class Variation(NamedTuple):
     stand_ins: Collection[int] = ()  # The places where the solution's cells run.
     brought_forward: Collection[Statement] = ()  # To run at the last place, before its test.
     keep_figures: Collection[int] = ()
+    lists_modules: bool = False
 
 
 AS_IT_IS = Variation()
@@ -61,7 +62,9 @@ class CellPlanner:
                 steps.append((trying, step_of(case, seconds, whole=trying in whole)))
             steps += [(statement, _own_step(statement, seconds)) for statement in added]
             if steps:
-                steps.append((Ending(place), wire.EndCell(place in variation.keep_figures, seconds)))
+                steps.append(
+                    (Ending(place), wire.EndCell(place in variation.keep_figures, seconds, variation.lists_modules))
+                )
             yield from (Planned(place, item, step) for item, step in steps)
 
     def _steps_at(self, place: int, stands_in: bool) -> Iterator[tuple[Statement, wire.Run]]:

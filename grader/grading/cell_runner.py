@@ -83,6 +83,7 @@ class CellRunner:
         stage = self.stage
         statements = [item for _, item, _ in plan if isinstance(item, Statement)]
         sources = {filename: cell.source for filename, cell in self.notebook.by_filename.items()}
+        stage.sandbox.offer(stage.hidden.modules if stage.hidden else [])
         start = begin(stage.key, stage.sandbox, statements, sources, NO_PROBES)
         start.library = sorted({path for some in cases.values() for case in some for path in case.library})
         has_hidden_cases = any(case.hidden for some in cases.values() for case in some)

@@ -49,7 +49,7 @@ def of_check(marking: Marking, question: CallQuestion) -> Evidence:
     if outcome.passed:
         return _evidence(notebook, lines, [], {})
     failing = [place] if outcome.raised and (place := notebook.place_of(outcome.raised)) else []
-    for name in names:
+    for name in names if notebook.errors else ():
         for cell in (cell for cell in notebook.cells_that_seem_to_define(name) if cell.number in notebook.errors):
             lines.update(_whole_cell(notebook, cell.number))
             failing.append((cell.number, notebook.errors[cell.number].lineno or 1))

@@ -1,7 +1,9 @@
 """The cells of a handed-in notebook. Outputs play no part in a grade."""
 
 import json
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, TypedDict
+
+import msgspec
 
 from ..core.errors import Unreadable
 
@@ -15,7 +17,20 @@ class Cell(NamedTuple):
     labels: tuple[str, ...] = ()  # Its ids, if it has kept any.
 
 
+class _CellWithoutOutputs(TypedDict, total=False):
+    cell_type: Any
+    source: Any
+    input: Any
+    id: Any
+    metadata: Any
+
+
+class _WellFormed(msgspec.Struct):
+    cells: Annotated[list[_CellWithoutOutputs], msgspec.Meta(max_length=MOST_CELLS)]
+
+
 def load_cells(content: bytes) -> list[dict[str, Any]]:
+    """With their outputs."""
     text = content.decode(json.detect_encoding(content), "replace")
     try:
         notebook = json.loads(text, strict=False, parse_int=float)
@@ -39,8 +54,16 @@ def read_cells(content: bytes) -> list[Cell]:
             text_of(cell.get("source", cell.get("input"))),
             _labels(cell),
         )
-        for number, cell in enumerate(load_cells(content), 1)
+        for number, cell in enumerate(_without_outputs(content), 1)
     ]
+
+
+def _without_outputs(content: bytes) -> list[Any]:
+    """Outputs can be a hundred times the size of the rest. msgspec passes over them, but takes only strict JSON."""
+    try:
+        return msgspec.json.decode(content, type=_WellFormed).cells
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        return load_cells(content)
 
 
 def _labels(cell: dict[str, Any]) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ import copy
 import marshal
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from ..core.key import LessonKey, Timings
@@ -47,7 +47,10 @@ class Lesson:
         self.protected = set(key.protected)
         self.imported = self.protected & self._bound_by(s for s in self.needed if isinstance(s.node, Import) or s.magic)
         self.values = self._bound_by(s for s in self.needed if not (s.only_defines or s.magic)) - self.owners
-        self._provided_methods: dict[int, list[Methods]] = {}
+        # Every notebook of a class asks for the same ones.
+        self.provided_methods = cache(self._provided_methods)
+        self.provided_members = cache(self._provided_members)
+        self.provided_constants = cache(self._provided_constants)
 
     @staticmethod
     def _bound_by(statements: Iterable[Statement]) -> set[str]:
@@ -84,11 +87,9 @@ class Lesson:
         methods = {target.member for statement in self.holders for target in statement.defines}
         return entries - answers - methods - {"print"}
 
-    def provided_methods(self, position: int) -> list[Methods]:
+    def _provided_methods(self, position: int) -> list[Methods]:
         """Those of the classes that hold answers, as they stand after this many statements."""
-        if position not in self._provided_methods:
-            self._provided_methods[position] = self.methods_of(sorted(self.owners), position)
-        return self._provided_methods[position]
+        return self.methods_of(sorted(self.owners), position)
 
     def methods_of(self, owners: Iterable[str], position: int) -> list[Methods]:
         """With each class's constants."""
@@ -99,7 +100,7 @@ class Lesson:
                 found.append(self._methods(owner, self._parts(owner, members), [*members, *constants]))
         return found
 
-    def provided_constants(self, owner: str) -> dict[str, ast.stmt]:
+    def _provided_constants(self, owner: str) -> dict[str, ast.stmt]:
         """Those in capitals, which nothing in the lesson sets again."""
         constants = constants_of(self._class(owner))
         for statement in self.statements if constants else ():
@@ -113,7 +114,7 @@ class Lesson:
         nodes = [holder.defines.get(Target(owner)) for holder in holders]
         return next((node for node in reversed(nodes) if not extends_itself(node)), None)
 
-    def provided_members(self, owner: str, position: int) -> dict[str, Statement]:
+    def _provided_members(self, owner: str, position: int) -> dict[str, Statement]:
         members: dict[str, Statement] = {}
         for statement in self.statements[:position]:
             if Target(owner) in statement.defines and not extends_itself(statement.defines[Target(owner)]):

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ..core.key import CheckKey
 from ..core.target import Target
@@ -143,6 +143,7 @@ def _originals(notebook: Notebook, lesson: Lesson) -> dict[Statement, Statement]
     return originals
 
 
+@lru_cache(256)
 def _differ(one: ast.AST, other: ast.AST) -> bool:
     try:
         return ast.dump(one) != ast.dump(other)

@@ -2,6 +2,7 @@
 
 import io
 import sys
+from contextlib import suppress
 
 MOST_FIGURES = 6
 DOTS_PER_INCH = 80
@@ -17,3 +18,14 @@ def close_figures(*, keep: bool) -> list[bytes]:
         pictures.append(file.getvalue())
     pyplot.close("all")
     return pictures
+
+
+def draw_once() -> None:
+    """The first figure of a process is by far the slowest. This one leaves no trace in pyplot."""
+    with suppress(Exception):
+        from matplotlib.figure import Figure
+
+        figure = Figure()
+        figure.subplots().plot([0, 1], label="$x^2$")
+        figure.legend()
+        figure.savefig(io.BytesIO(), format="png", bbox_inches="tight")

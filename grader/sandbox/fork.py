@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 MOST_THREADS = 64
 MOST_FILES = 1000
+MODULES_IN_A_REQUEST = 400
 
 
 class NoConfinement(GradekitError):
@@ -142,9 +143,11 @@ class ForkSandbox(Sandbox):
         return theirs
 
     def offer(self, modules: list[str]) -> None:
-        if new := [module for module in modules if module not in self.loaded]:
+        if not self.loaded.issuperset(modules):
+            new = [module for module in modules if module not in self.loaded]
             self.prove()
-            self.request(["load", new])
+            for first in range(0, len(new), MODULES_IN_A_REQUEST):
+                self.request(["load", new[first : first + MODULES_IN_A_REQUEST]])
             self.loaded.update(new)
 
     def start(self, limits: "Limits", files: Mapping[str, bytes]) -> Process:

@@ -16,6 +16,7 @@ from ..core.settings import Limits
 from .base import BUNDLE_SIGN
 from .child import Child, warm_up
 from .confine import Confinement, Unconfinable
+from .figures import draw_once
 from .fork import Setup
 from .main import Main
 from .syscalls import syscall_filter
@@ -49,6 +50,8 @@ class Server:
     def load(self, modules: list[str]) -> None:
         self.clear_scratch()  # A module may read its working folder.
         warm_up(self.main, [f"import {module}" for module in modules])
+        if "matplotlib.backends.backend_agg" in modules:
+            draw_once()
         gc.freeze()
 
     def fork(self, limits: Any, channel: int, clerk: int = -1) -> int:

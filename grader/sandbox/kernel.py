@@ -58,6 +58,7 @@ class Kernel:
                 observation = self.tester.run(step, self.namespace)
             elif isinstance(step, EndCell):
                 observation = Observation(pack(close_figures(keep=step.keep_figures)))
+                observation.bound = list(sys.modules) if step.lists_modules else []
             else:
                 observation = self._run(step) if isinstance(step, Run) else self._prepare(step)
         except BaseException as error:

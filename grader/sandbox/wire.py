@@ -74,6 +74,7 @@ class RunTest(Struct, tag=True):
 class EndCell(Struct, tag=True):
     keep_figures: bool
     seconds: float
+    lists_modules: bool = False  # Whether to report the modules that are loaded by now.
 
 
 class Pulse(Struct, tag=True):
