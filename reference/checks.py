@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
+import speedups
 from experiment import train
 from grader import Check, Mistake
 from optimizer import Weights
@@ -108,9 +109,12 @@ def agent_end(
 
 
 def replay(student: Any, run: int) -> Inputs:
-    values, rmsve = train(
-        RandomWalkEnvironment, student.TDAgent, student.WALK_SETTINGS, student.AGENT_SETTINGS, 10, 10, run
-    )
+    setup = (RandomWalkEnvironment, student.TDAgent, student.WALK_SETTINGS, student.AGENT_SETTINGS, 10, 10, run)
+    try:
+        with speedups.compiled(with_numba=False):
+            values, rmsve = train(*setup)
+    except Exception:  # As in the experiment, code that cannot work with the speed-ups gets plain arrays.
+        values, rmsve = train(*setup)
     return {"rmsve": rmsve, "some_values": values[::50]}  # No file holds these, so they cannot be copied.
 
 

@@ -24,7 +24,9 @@ MANY_WEIGHTS = 2000  # From here on, it pays to look for rows that need no work.
 class Run:
     """What one run of the experiment keeps between its steps."""
 
-    def __init__(self) -> None:
+    def __init__(self, compiles: bool) -> None:
+        self.compiles = compiles
+        self.visited: dict[int, tuple[Array, list[int]]] = {}  # By the id of an m: that m, and its rows in use.
         self.loops: dict[Formula, loops.Loop | None] = {}  # None where NumPy must do the work.
         self.memories: dict[int, tuple[Array, Array]] = {}  # By the id of an m: that m, and its loop's memory.
         self.remarks: list[str] = []
@@ -36,13 +38,14 @@ _run: Run | None = None
 
 
 @contextmanager
-def compiled() -> Iterator[list[str]]:
+def compiled(*, with_numba: bool = True) -> Iterator[list[str]]:
     """Spend a second on compiling, to make each step in this block several times faster.
 
-    The list that it gives is filled with whatever kept the steps from their full speed.
+    The list that it gives is filled with whatever kept the steps from their full speed. A short run is over sooner
+    without numba, and still skips the zeros.
     """
     global _run
-    _run = Run()
+    _run = Run(with_numba)
     _spelled_out.cache_clear()  # A formula may read a constant that has changed.
     try:
         yield _run.remarks
@@ -97,22 +100,38 @@ def apply_formula(formula: Formula, w: Array, m: Array, v: Array, g: Any, settin
         g = given = _stretched(g, m.shape)
     if _run is not None:
         if formula not in _run.loops:
-            _run.loops[formula] = _loop_for(formula, settings, _run.remarks)
+            _run.loops[formula] = _loop_for(formula, settings, _run.remarks) if _run.compiles else None
         if loop := _run.loops[formula]:
             _, memory = _run.memories.get(id(m)) or _run.memories.setdefault(id(m), (m, loops.new_memory(m)))
             loop(w, m, v, given, first_row, memory, settings)
             return
-    _apply_with_numpy(formula, w, m, v, np.asarray(g), settings)
-
-
-def _apply_with_numpy(formula: Formula, w: Array, m: Array, v: Array, g: Array, settings: tuple[float, ...]) -> None:
+    # With an epsilon, plain Adam does nothing to a row of zeros, as that of an unvisited state is.
     if w.size >= MANY_WEIGHTS and _spelled_out(formula) == PLAIN_ADAM and settings[3] > 0:
-        # With an epsilon, plain Adam does nothing to a row of zeros, as that of an unvisited state is.
-        (rows,) = (np.vecdot(g, g) + np.vecdot(m, m) + np.vecdot(v, v)).nonzero()
+        rows = np.array(_rows_in_use(m, v, g), int)
         if 2 * len(rows) < len(w):
-            w[rows], m[rows], v[rows] = formula(w[rows], m[rows], v[rows], g[rows], settings)
+            old = (array.take(rows, axis=0) for array in (w, m, v))
+            pushes = g[rows] if given is g else np.where((rows == first_row)[:, None], given, 0.0)
+            w[rows], m[rows], v[rows] = formula(*old, pushes, settings)
             return
-    w[:], m[:], v[:] = formula(w, m, v, g, settings)
+    w[:], m[:], v[:] = formula(w, m, v, np.asarray(g), settings)
+
+
+def _rows_in_use(m: Array, v: Array, g: Any) -> list[int]:
+    """Those that are not all zeros. While a run's gradients come one row at a time, there is no need to look."""
+    if _run and type(g) is OneRow and id(m) in _run.visited:
+        _, rows = _run.visited[id(m)]
+        if g.index not in rows:
+            rows.append(g.index)
+        return rows
+    sizes = np.vecdot(m, m) + np.vecdot(v, v)
+    if type(g) is OneRow:
+        sizes[g.index] = 1.0
+    else:
+        sizes += np.vecdot(g, g)
+    rows = list(sizes.nonzero()[0].tolist())
+    if _run:
+        _run.visited[id(m)] = m, rows
+    return rows
 
 
 def _stretched(g: Any, shape: tuple[int, ...]) -> Array:

@@ -41,6 +41,10 @@ class Report(msgspec.Struct, kw_only=True):
     notes: list[str] = []
     review: list[str] = []  # Why the instructor should look at this submission.
 
+    def add_up(self) -> None:
+        self.score = round(sum(check.score for check in self.checks), 6)
+        self.max_score = round(sum(check.max_score for check in self.checks), 6)
+
     def to_json(self) -> str:
         """In ASCII, so that it stays JSON through a pipe in any encoding."""
         return json.dumps(json.loads(msgspec.json.encode(self)), indent=2)

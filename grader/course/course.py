@@ -1,6 +1,7 @@
 """A class, as its store has it now."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from msgspec import msgpack
@@ -10,9 +11,10 @@ from ..author.upgrade import open_assignment
 from ..core.archive import Upload, too_large
 from ..core.assignment import Assignment
 from ..core.files import digest
-from ..core.layout import BESIDE, HIDDEN_KEY
+from ..core.layout import BESIDE, HIDDEN_KEY, PUBLIC_KEY
 from ..core.report import CheckResult
 from ..grading.credit import unearned
+from .basis import ALL_ELSE, basis_of
 from .belonging import assignment_of
 from .gradebook import Gradebook
 from .people import Person, everyone, read_roster
@@ -23,6 +25,7 @@ from .standing import Case, Grade, counted, final_grade, in_force, is_removed
 from .store import Store
 from .worker import engine_digest
 
+KEYS = (PUBLIC_KEY, HIDDEN_KEY)
 ATTEMPTS_READ = 3  # The files that are read for a grade may add up to this many times the size limit.
 
 
@@ -79,6 +82,16 @@ class Course:
     def stamp(self, student: Student) -> str:
         """Of all that decides their automatic grade."""
         return digest(self.fingerprint, *(attempt.identity for attempt in in_order(self.attempts[student.key])))
+
+    def basis_for(self, student: Student) -> dict[str, str]:
+        """As `stamp`, with each check apart."""
+        attempts = [attempt.identity for attempt in in_order(self.attempts[student.key])]
+        return self._basis | {ALL_ELSE: digest(self._basis[ALL_ELSE], *attempts)}
+
+    @cached_property
+    def _basis(self) -> dict[str, str]:
+        files = [file for name, file in self.assignment.files.items() if _decides_grades(name) and name not in KEYS]
+        return basis_of(self.key, self.hidden, digest(engine_digest(), str(self.memory.unconfined), *files))
 
     def waiting(self) -> list[Student]:
         """Those whose work, or whose assignment, has changed since they were graded."""

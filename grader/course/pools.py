@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -12,13 +13,11 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
-from ..core.archive import Upload
 from ..core.errors import GradekitError
 from ..sandbox.fork import NoConfinement
 from .recording import Recorded
-from .worker import Setup, grade_student
+from .worker import Job, Setup, grade_student
 
-SPAWN = multiprocessing.get_context("spawn")
 MOST_WORKERS_ON_WINDOWS = 61
 LOOK_EVERY_SECONDS = 2
 LONGEST_WITHOUT_WORKERS = 20  # Seconds. Dask restarts a worker that dies.
@@ -56,7 +55,10 @@ def follow_parent() -> None:
 
 @contextmanager
 def local_pool(setup: Setup) -> Iterator[Pool]:
-    with ProcessPoolExecutor(cores(), SPAWN, follow_parent) as executor:
+    # A forked worker has nothing left to import, but a process with threads cannot be forked safely.
+    may_fork = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork" if may_fork else "spawn")
+    with ProcessPoolExecutor(cores(), context, follow_parent) as executor:
         try:
             yield Pool(executor, setup, cores())
         except BaseException:
@@ -98,12 +100,12 @@ def cluster_pool(setup: Setup, address: str) -> Iterator[Pool]:
 
 
 def grade_all(
-    jobs: Iterable[tuple[Ticket, list[Upload]]], open_pool: Callable[[], Any]
+    jobs: Iterable[tuple[Ticket, Job]], open_pool: Callable[[], Any]
 ) -> Iterator[tuple[Ticket, Recorded | str]]:
     """Yield each ticket with its record, or with the fault that kept it from one."""
     waiting = iter(jobs)
-    suspects: list[tuple[Ticket, list[Upload]]] = []
-    running: dict[Future[Recorded], tuple[Ticket, list[Upload]]] = {}
+    suspects: list[tuple[Ticket, Job]] = []
+    running: dict[Future[Recorded], tuple[Ticket, Job]] = {}
     pool: Pool | None = None
     with ExitStack() as stack:
         while True:
@@ -136,9 +138,9 @@ def in_words(error: BaseException) -> str:
     return str(error) if isinstance(error, GradekitError) else f"{type(error).__name__}: {error}"
 
 
-def _submit(pool: Pool, uploads: list[Upload]) -> Future[Recorded]:
+def _submit(pool: Pool, job: Job) -> Future[Recorded]:
     try:
-        return pool.executor.submit(grade_student, pool.setup, uploads)
+        return pool.executor.submit(grade_student, pool.setup, job)
     except BrokenProcessPool as error:
         failed: Future[Recorded] = Future()
         failed.set_exception(error)

@@ -43,7 +43,7 @@ def recorded(grader: Grader, uploads: list[Upload]) -> Recorded:
     answers = dict(_written(examination.cell_marking.runner, submission)) if examination.cell_marking else {}
     packed = {question: msgpack.encode(answer) for question, answer in answers.items()}
     record.written = {question: digest(content) for question, content in packed.items()}
-    record.work = _work(grader.key, submission, record, answers)
+    record.work = work_of(grader.key, submission, record, answers)
     return Recorded(record, list(packed.values()))
 
 
@@ -83,7 +83,7 @@ def _written(runner: CellRunner, submission: Submission) -> Iterator[tuple[str, 
         yield question.id, answer
 
 
-def _work(key: PublicKey, submission: Submission, record: Record, answers: dict[str, Answer]) -> Work:
+def work_of(key: PublicKey, submission: Submission, record: Record, answers: dict[str, Answer]) -> Work:
     """Outputs, metadata and file names are no part of the work."""
     modules = digest(*(part for module in sorted(submission.modules.items()) for part in module))
     results = digest(*(file.content for _, file in sorted(submission.results_files.items())))

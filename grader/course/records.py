@@ -65,6 +65,7 @@ class Record(Struct, kw_only=True):
     """One student's automatic grade."""
 
     fingerprint: str = ""  # Of the attempts, and of all else that decided it.
+    basis: dict[str, str] = {}  # The same, check by check.
     report: Report
     work: Work | None = None
     graded_files: dict[str, list[int]] = {}  # For each, the attempts that hold it or a copy, by their place in order.

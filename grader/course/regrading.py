@@ -15,14 +15,16 @@ from ..core.layout import SOLUTION
 from ..core.report import printable
 from ..sandbox.choose import ONLY_ON_LINUX
 from ..sandbox.fork import NoConfinement
+from .basis import ALL_ELSE
 from .course import Course
 from .migration import is_the_work_of
 from .pools import ClusterLost, Pool, cluster_pool, grade_all, local_pool
 from .recording import Recorded
 from .records import NOBODY, Student, digest_of
-from .worker import Setup, engine_digest
+from .worker import Job, Setup, engine_digest
 
 SAVE_EVERY_SECONDS = 0.25  # Each save waits for the disk.
+tqdm.monitor_interval = 0  # Its thread would keep the workers from being forked.
 THE_SOLUTION = Student(NOBODY, "the solution")
 
 
@@ -44,7 +46,7 @@ def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, co
 
 def _grade_waiting(course: Course, open_pool: Callable[[], AbstractContextManager[Pool]]) -> str:
     waiting = course.waiting()
-    jobs = chain(((s, list(course.uploads(course.attempts[s.key]))) for s in waiting), _solution_to_draw(course))
+    jobs = chain(((student, _job_for(course, student)) for student in waiting), _solution_to_draw(course))
     graded, trouble = 0, ""
     progress = tqdm(total=len(waiting), unit="student", leave=False, mininterval=0.5, disable=None)
     with progress, closing(Saver(course)) as saver:
@@ -62,12 +64,20 @@ def _grade_waiting(course: Course, open_pool: Callable[[], AbstractContextManage
     return f"Graded {graded} of {len(course.students)} students; {unchanged} unchanged.{trouble}"
 
 
-def _solution_to_draw(course: Course) -> Iterator[tuple[Student, list[Upload]]]:
+def _job_for(course: Course, student: Student) -> Job:
+    job, earlier = Job(list(course.uploads(course.attempts[student.key]))), course.store.record(student.key)
+    basis = course.basis_for(student)
+    if not earlier or earlier.basis.keys() != basis.keys() or earlier.basis[ALL_ELSE] != basis[ALL_ELSE]:
+        return job
+    return job._replace(earlier=earlier, changed=tuple(name for name in basis if basis[name] != earlier.basis[name]))
+
+
+def _solution_to_draw(course: Course) -> Iterator[tuple[Student, Job]]:
     """A marker holds each student's figures against the solution's."""
     outline = course.key.outline
     draws = outline and any(outline.cells[place].is_code for written in outline.written for place in written.cells)
     if draws and course.store.fingerprints().get(NOBODY) != course.stamp(THE_SOLUTION):
-        yield THE_SOLUTION, [Upload("solution.ipynb", course.assignment.files[SOLUTION])]
+        yield THE_SOLUTION, Job([Upload("solution.ipynb", course.assignment.files[SOLUTION])])
 
 
 class Saver:
@@ -90,6 +100,7 @@ class Saver:
                 for content in files:
                     store.add_file(content)
                 old, record.fingerprint = store.record(student.key), course.stamp(student)
+                record.basis = course.basis_for(student)
                 if old and not old.work and is_the_work_of(old, record):
                     store.save_work(student.key, digest_of([]), record.work)
                 store.save_work(student.key, digest_of(course.attempts[student.key]), record.work)

@@ -20,7 +20,9 @@ from ..grading.lacking import LibraryLacking
 from ..grading.submission import Submission
 from ..sandbox.choose import for_submissions
 from ..sandbox.fork import NoConfinement
+from .rechecking import rechecked
 from .recording import Recorded, recorded
+from .records import Record
 
 _local = threading.local()  # A Dask worker grades on several threads, each with a sandbox of its own.
 
@@ -37,19 +39,29 @@ class Setup(NamedTuple):
         return self._replace(assignment=zipped(assignment.files), private=())
 
 
+class Job(NamedTuple):
+    uploads: list[Upload]
+    earlier: Record | None = None  # Of the same files, if only some checks have changed since.
+    changed: tuple[str, ...] = ()
+
+
 @cache
 def engine_digest() -> str:
     return code_digest(*(PACKAGE / folder for folder in ENGINE_FOLDERS))
 
 
-def grade_student(setup: Setup, uploads: list[Upload]) -> Recorded:
+def grade_student(setup: Setup, job: Job) -> Recorded:
+    def grade(grader: Grader) -> Recorded:
+        amended = job.earlier and rechecked(grader, job.uploads, job.earlier, job.changed)
+        return amended or recorded(grader, job.uploads)
+
     try:
-        return recorded(_grader(setup), uploads)
+        return grade(_grader(setup))
     except (NoConfinement, LibraryLacking):
         raise
     except GradekitError:  # The sandbox may have been killed from outside. A second failure stands.
         _local.fingerprint = None
-        return recorded(_grader(setup), uploads)
+        return grade(_grader(setup))
 
 
 def grade_alone(setup: Setup, uploads: list[Upload], results_count_alone: bool) -> Report:

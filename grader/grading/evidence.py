@@ -18,6 +18,7 @@ from ..questions.question import UNREADABLE
 from .cell_diagnosis import CellDiagnosis
 from .cell_marking import CellMarking
 from .cell_plan import Trying
+from .diagnosis import Diagnosis
 from .marking import Marking
 
 BLANK = "blank"  # The symptom of every answer that is not written.
@@ -38,9 +39,20 @@ class Evidence(Struct):
     cells: list[int] = []  # Those of the excerpts.
     failing: list[Line] = []
     symptom: str = ""  # The same for answers that went wrong in the same way. It may tell of hidden inputs.
+    cause: str = ""  # These two let a regrade leave a check alone.
+    doubts: list[str] = []
 
 
 def of_check(marking: Marking, question: CallQuestion) -> Evidence:
+    evidence = _code_of_check(marking, question)
+    evidence.cause, evidence.doubts = (
+        marking.outcomes[question.id].cause.name,
+        list(Diagnosis(marking, question).doubts()),
+    )
+    return evidence
+
+
+def _code_of_check(marking: Marking, question: CallQuestion) -> Evidence:
     notebook, outcome = marking.runner.notebook, marking.outcomes[question.id]
     names = {question.answer.short_name}
     if not outcome.passed:

@@ -98,8 +98,7 @@ class Grader:
             report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)
         if marking:
             report.notes += notes_on(marking.runner)
-        report.score = round(sum(check.score for check in report.checks), 6)
-        report.max_score = round(sum(check.max_score for check in report.checks), 6)
+        report.add_up()
         return Examination(report, marking, cell_marking)
 
     def _unseen_replay(self) -> Replay | None:

@@ -20,18 +20,19 @@ class Marking:
         self.right_as_written: set[str] = set()  # Those that fail only because the provided code was restored.
 
     def mark(self, also: Question | None = None) -> dict[str, Outcome]:
-        """`also` is tried along with the rest, and has an outcome only if that was enough for it to pass."""
-        self._screen([*self.questions, *filter(None, [also])])
-        for question in self.questions:
+        """Those with no outcome yet. `also` is tried with them, and has one only if that was enough for it to pass."""
+        waiting = [question for question in self.questions if question.id not in self.outcomes]
+        self._screen([*waiting, also] if also else list(waiting))
+        for question in waiting:
             if question.id not in self.outcomes:
                 self.outcomes[question.id] = self._decide(question, self._failed_answers(question))
         # A helper may be checked after its caller. It still fails when this is over, so someone always pays.
-        for question in self.questions if self.runner.setting.hidden else ():
+        for question in waiting if self.runner.setting.hidden else ():
             outcome, failed = self.outcomes[question.id], self._failed_answers(question)
             later = [other.answer for other in self.questions[self.questions.index(question) + 1 :]]
             if not outcome.passed and any(answer in later for answer in self._called(question, failed)):
                 self.outcomes[question.id] = self._decide(question, failed, alone=None if outcome.helpers else outcome)
-        for question in self.questions:
+        for question in waiting:
             if self._is_right_as_written(question):
                 self.right_as_written.add(question.id)
         return self.outcomes
