@@ -1,4 +1,8 @@
-"""Grades a right submission, then one whose gradient has no ReLU mask but whose results are someone's right ones."""
+"""Grades a right submission, then one whose gradient works only for the experiment's 100 hidden units.
+
+On that network the flawed line computes just what the right one does. So the stored results are the flawed notebook's
+own too, as the grader's replay confirms, and the demo need not spend minutes on training.
+"""
 
 import subprocess
 import sys
@@ -6,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 REFERENCE = Path(__file__).resolve().parents[1] / "reference"
+RIGHT, FLAWED = b"= x.T", b"= x.reshape(100, 1)"
 
 
 def grade(notebook: Path) -> None:
@@ -20,5 +25,5 @@ if __name__ == "__main__":
     grade(REFERENCE / "solution.ipynb")
     with tempfile.TemporaryDirectory() as folder:
         flawed = Path(folder, "flawed.ipynb")
-        flawed.write_bytes((REFERENCE / "solution.ipynb").read_bytes().replace(b" * (x > 0.0)", b""))
+        flawed.write_bytes((REFERENCE / "solution.ipynb").read_bytes().replace(RIGHT, FLAWED))
         grade(flawed)

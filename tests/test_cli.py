@@ -40,7 +40,7 @@ def test_a_wrong_call_gets_one_line(arguments, says, tmp_path):
     assert says in refusal(*arguments, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("command", ["", "class", "new", "import", "build", "audit", "release", "package"])
+@pytest.mark.parametrize("command", ["", "class", "review", "new", "import", "build", "audit", "release", "package"])
 def test_help_has_an_example(command):
     assert f"example:\n  grade {command}" in run(*command.split(), "--help").stdout
 
@@ -55,4 +55,7 @@ def test_a_grade_imports_nothing_slow():
 def test_the_demo_prints_the_report_that_the_readme_shows():
     printed = run(command=(sys.executable, ROOT / "examples/demo.py")).stdout
     assert "Total: 100 / 100" in printed
-    assert (ROOT / "README.md").read_text().split("```text\n")[1].split("```")[0] in printed
+    sample = (ROOT / "README.md").read_text().split("```text\n")[1].split("```")[0]
+    assert sample in printed
+    assert sample.count("FAIL") == 1  # The README says that one mistake cost one check, thanks to a stand-in.
+    assert "stood in" in sample
