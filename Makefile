@@ -18,6 +18,7 @@ test-systems: .venv/installed-dev
 
 bench: .venv/installed-dev
 	$(BIN)/python benchmarks/peers.py
+	$(if $(SOURCES),$(BIN)/python benchmarks/imported.py $(SOURCES))
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

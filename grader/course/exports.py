@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tqdm import tqdm
+
 from ..core.errors import GradekitError
 from ..core.files import replace_file, unfinished_beside, write_file
 from . import pages, summary
@@ -79,7 +81,7 @@ class Exports:
         names, path = slugs([person.key for person in people]), self.out / "feedback.zip"
         with unfinished_beside(path) as unfinished:
             with zipfile.ZipFile(unfinished, "w") as archive:
-                for person in people:
+                for person in tqdm(people, "Writing feedback", unit="page", leave=False, delay=1, disable=None):
                     for name, content in self._write_person(person, names[person.key]).items():
                         if name not in archive.NameToInfo:
                             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)

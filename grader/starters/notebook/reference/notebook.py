@@ -60,5 +60,3 @@ typical = np.median(celsius(readings))
 
 # %% [markdown]
 # ## Hand in
-#
-# Save the notebook, and run `python selfcheck.py --pack`.
