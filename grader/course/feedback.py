@@ -4,7 +4,7 @@ import json
 import re
 
 from ..core.report import CheckResult
-from ..grading.evidence import Excerpt
+from ..grading.excerpts import Excerpt
 from .records import Record
 from .standing import Grade
 

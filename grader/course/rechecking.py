@@ -24,32 +24,33 @@ def rechecked(grader: Grader, uploads: list[Upload], earlier: Record, changed: t
     causes = {question.id: Cause[earlier.evidence[question.id].cause] for question in grader.questions}
     marking.outcomes = {name: Outcome(cause) for name, cause in causes.items() if name not in changed}
     marking.mark()
-    if any(marking.outcomes[name].cause is not causes[name] for name in changed) and _leans_on(
-        earlier, changed, grader
-    ):
+    has_moved = any(marking.outcomes[name].cause is not causes[name] for name in changed)
+    if has_moved and _may_depend_on(changed, earlier, grader):
         return None
 
     record = replace(earlier, report=replace(earlier.report), evidence=dict(earlier.evidence))
     report, results = record.report, {check.id: check for check in earlier.report.checks}
-    for question in (question for question in grader.questions if question.id in changed):
-        diagnosis = Diagnosis(marking, question)
-        refuse_if_lacking(diagnosis.errors(), grader.offered)
-        results[question.id], record.evidence[question.id] = diagnosis.result(), evidence.of_check(marking, question)
-    old_doubts, doubts = ([d for found in one.evidence.values() for d in found.doubts] for one in (earlier, record))
-    report.review = list(dict.fromkeys([*(r for r in report.review if r in doubts or r not in old_doubts), *doubts]))
+    for question in grader.questions:
+        if question.id in changed:
+            diagnosis = Diagnosis(marking, question)
+            refuse_if_lacking(diagnosis.errors(), grader.offered)
+            results[question.id] = diagnosis.result()
+            record.evidence[question.id] = evidence.of_check(marking, question)
+    answered = set(_doubts_in(earlier)) - set(_doubts_in(record))
+    report.review = [reason for reason in dict.fromkeys(report.review + _doubts_in(record)) if reason not in answered]
     report.checks = list(results.values())
     report.add_up()
     record.work = work_of(grader.key, submission, record, {})
     return Recorded(record, [])
 
 
-def _leans_on(earlier: Record, changed: tuple[str, ...], grader: Grader) -> bool:
-    """Whether anything else could depend on their verdicts. A pass with no stand-in does not."""
-    others = [check for check in earlier.report.checks if check.id not in changed]
+def _may_depend_on(changed: tuple[str, ...], earlier: Record, grader: Grader) -> bool:
+    """Whether the rest of the record could follow from those checks' verdicts. A pass with no stand-in does not."""
     results = grader.hidden.results if grader.hidden else None
-    is_vouched_for_by_checks = results is not None and not results.unseen
-    return (
-        is_vouched_for_by_checks
-        or bool(earlier.report.review)
-        or any(c.status != "passed" or c.stood_in for c in others)
-    )
+    if earlier.report.review or (results and not results.unseen):  # Then only the checks vouch for the results.
+        return True
+    return any(check.status != "passed" or check.stood_in for check in earlier.report.checks if check.id not in changed)
+
+
+def _doubts_in(record: Record) -> list[str]:
+    return [doubt for found in record.evidence.values() for doubt in found.doubts]

@@ -13,7 +13,8 @@ from ..core.report import printable
 from ..core.target import Target
 from ..grading import evidence
 from ..grading.cell_runner import CellRunner
-from ..grading.evidence import MOST_CODE, Evidence
+from ..grading.evidence import Evidence
+from ..grading.excerpts import MOST_CODE
 from ..grading.grader import Examination, Grader
 from ..grading.submission import Submission
 from ..grading.written import Drawing, answer_cells, drawings

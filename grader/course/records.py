@@ -9,7 +9,8 @@ from msgspec import Struct
 from ..core.files import digest
 from ..core.likeness import likeness_of
 from ..core.report import CheckResult, Report
-from ..grading.evidence import Evidence, Excerpt
+from ..grading.evidence import Evidence
+from ..grading.excerpts import Excerpt
 
 # What a decision can be about, other than a check.
 TOTAL, LATE, DUE, REVIEW, REMOVED, ATTEMPT = "total", "late", "due", "review", "(removed)", "(attempt)"

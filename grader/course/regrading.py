@@ -33,8 +33,11 @@ def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, co
     setup = Setup(course.fingerprint, engine_digest(), course.assignment.root, course.memory.unconfined, private)
     if scheduler:
         return _grade_waiting(course, partial(cluster_pool, setup.to_travel(course.assignment), scheduler))
-    why = "--container was given" if container else "" if sys.platform == "linux" or setup.unconfined else ONLY_ON_LINUX
-    if not why:
+    if container:
+        why = "--container was given"
+    elif sys.platform != "linux" and not setup.unconfined:
+        why = ONLY_ON_LINUX
+    else:
         try:
             return _grade_waiting(course, partial(local_pool, setup))
         except NoConfinement as error:
@@ -47,20 +50,20 @@ def regrade(course: Course, private: tuple[Path, ...], scheduler: str | None, co
 def _grade_waiting(course: Course, open_pool: Callable[[], AbstractContextManager[Pool]]) -> str:
     waiting = course.waiting()
     jobs = chain(((student, _job_for(course, student)) for student in waiting), _solution_to_draw(course))
-    graded, trouble = 0, ""
+    trouble = ""
     progress = tqdm(total=len(waiting), unit="student", leave=False, mininterval=0.5, disable=None)
     with progress, closing(Saver(course)) as saver:
         try:
             for student, outcome in grade_all(jobs, open_pool):
                 if isinstance(outcome, Recorded):
                     saver.add(student, outcome)
-                    graded += student is not THE_SOLUTION
                 else:
-                    course.faults[student.name if student is THE_SOLUTION else student.key] = printable(outcome)
-                progress.update(student is not THE_SOLUTION)
+                    course.faults[student.key or student.name] = printable(outcome)
+                if student is not THE_SOLUTION:
+                    progress.update()
         except ClusterLost as lost:
             trouble = f" Then {lost}: run this again for the rest."
-    unchanged = len(course.students) - len(waiting)
+    graded, unchanged = len(waiting) - len(course.waiting()), len(course.students) - len(waiting)
     return f"Graded {graded} of {len(course.students)} students; {unchanged} unchanged.{trouble}"
 
 

@@ -14,7 +14,7 @@ from .dependencies import Dependencies
 from .mending import rejoined
 from .reader import read_cell, read_shared_cell
 from .statements import Statement, called_name
-from .syntax import Translator
+from .syntax import Translator, first_line_of
 
 LONGEST_CELL = 200_000
 MOST_CODE = 2_000_000
@@ -106,8 +106,7 @@ class Notebook:
             for statement in reversed(self.statements):
                 for target, node in statement.defines.items() if statement.inner else ():
                     if target.short_name == frame.function:
-                        first = min(part.lineno for part in (node, *node.decorator_list))
-                        return statement.cell, first + frame.line - frame.function_line
+                        return statement.cell, first_line_of(node) + frame.line - frame.function_line
         return None
 
     def cells_that_seem_to_define(self, name: str) -> list[Cell]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .mending import DEFINITION, mended
 from .statements import Statement, magic_arguments
-from .syntax import PARSE_ERRORS, Translator, as_syntax_error, error_in, parse
+from .syntax import PARSE_ERRORS, Translator, as_syntax_error, error_in, first_line_of, parse
 
 DEEPEST_MAGIC = 3
 LONGEST_SHARED = 5_000
@@ -46,7 +46,7 @@ def read_cell(source: str, filename: str, number: int, translator: Translator) -
         try:
             statements += _compiled_statements(node, filename, number, translator)
         except PARSE_ERRORS as error:  # Jupyter runs the statements before this one.
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            first = first_line_of(node)
             rest = "\n" * (first - 1) + "\n".join(python.split("\n")[first - 1 :])
             return Reading(statements + _saved(rest, filename, number, translator), as_syntax_error(error))
     return Reading(statements, magic_error)

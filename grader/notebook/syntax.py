@@ -57,6 +57,11 @@ def walk(node: ast.AST) -> list[ast.AST]:
     return found
 
 
+def first_line_of(node: ast.stmt) -> int:
+    """A decorator comes before its `def`."""
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+
 def as_syntax_error(error: BaseException) -> SyntaxError:
     if isinstance(error, SyntaxError):
         return error
