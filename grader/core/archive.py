@@ -19,6 +19,7 @@ class Upload(NamedTuple):
     content: bytes = b""
     problem: str = ""  # Why its content was not read.
     attempt: int = 0  # Later attempts have higher numbers.
+    is_litter: bool = False  # Then it is only listed, as unused.
 
 
 def too_large(limit_mb: int) -> str:
@@ -86,11 +87,12 @@ def unpack_zip(upload: Upload, room: int, limit_mb: int) -> list[Upload]:
         raise Unreadable(f"unpacked, {too_large(limit_mb)}")
     members = []
     for name, entry in entries.items():
-        member = Upload(f"{upload.name}/{name}", problem=LITTER, attempt=upload.attempt)
+        member = Upload(f"{upload.name}/{name}", attempt=upload.attempt)
+        if is_litter(name):
+            members.append(member._replace(problem=LITTER, is_litter=True))
+            continue
         try:
-            members.append(
-                member if is_litter(name) else member._replace(content=read_entry(archive, entry), problem="")
-            )
+            members.append(member._replace(content=read_entry(archive, entry)))
         except Unreadable as problem:
             members.append(member._replace(problem=str(problem)))
     return members

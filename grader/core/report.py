@@ -2,11 +2,16 @@
 
 import json
 import textwrap
+from enum import StrEnum
 from typing import Literal
 
 import msgspec
 
-UNTRACED = "The results could not be traced to the notebook, and score 0."  # The self-check looks for this reason.
+
+class Doubt(StrEnum):
+    """The reasons for review that the self-check words in its own way. In JSON, each is its text like any other."""
+
+    UNTRACED = "The results could not be traced to the notebook, and score 0."
 
 
 class CheckResult(msgspec.Struct):

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ..author.upgrade import open_assignment
 from ..core.archive import Upload, too_large
 from ..core.assignment import Assignment
-from ..core.files import digest
+from ..core.files import digest, is_litter
 from ..core.layout import BESIDE, HIDDEN_KEY
 from ..core.report import CheckResult
 from ..grading.credit import unearned
@@ -92,7 +92,8 @@ class Course:
         for place, attempt in reversed(list(enumerate(in_order(attempts)))):
             for file in attempt.files:
                 if file.problem or file.size > room:
-                    yield Upload(file.name, problem=file.problem or too_large(limit_mb), attempt=place)
+                    problem = file.problem or too_large(limit_mb)
+                    yield Upload(file.name, problem=problem, attempt=place, is_litter=is_litter(file.name))
                 else:
                     room -= file.size
                     yield Upload(file.name, self.store.file(file.digest), attempt=place)

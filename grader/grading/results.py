@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.key import HiddenResults, ResultsKey
-from ..core.report import UNTRACED, CheckResult, Report
+from ..core.report import CheckResult, Doubt, Report
 from ..core.values import unpack
 from ..questions.arrays import Arrays
 from ..questions.ranges import Ranges, not_finite, one_run, run_count, score_mean, score_runs
@@ -66,7 +66,7 @@ class ResultsMarker:
             report.notes.append("The results came without a notebook, so their origin was not checked.")
             origin = Origin()
         if origin.foreign:
-            report.review.append(UNTRACED)
+            report.review.append(Doubt.UNTRACED)
             return self._zeros(f"{ONLY_IF} {origin.foreign}")
         if not origin.doubtful:
             return scored.results

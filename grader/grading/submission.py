@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from ..core.archive import LITTER, Upload, unpack_zip
+from ..core.archive import Upload, unpack_zip
 from ..core.errors import Unreadable
 from ..core.files import Files
 from ..core.key import PublicKey
@@ -42,7 +42,7 @@ class Submission:
         self._reasons: dict[Upload, str] = {}  # Why a file is not used, if it is not.
         self._files_left = MOST_FILES
         self._everything = [file for upload in uploads for file in self._unpacked(upload)]
-        self.files = [file for file in self._everything if file.problem != LITTER]
+        self.files = [file for file in self._everything if not file.is_litter]
         arrays = key.results.settings.arrays.values() if key.results else ()
         wanted = {array.file.lower(): array.file for array in arrays}
         self._find_notebooks([file for file in self.files if _plain_name(file) not in wanted])

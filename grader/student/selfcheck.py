@@ -13,7 +13,7 @@ from ..core.errors import GradekitError
 from ..core.files import Files, read_folder, write_file, write_folder, zipped
 from ..core.key import PublicKey, decode_stored
 from ..core.layout import PUBLIC_KEY
-from ..core.report import UNTRACED, CheckResult, Report, indented, score_line
+from ..core.report import CheckResult, Doubt, Report, indented, score_line
 from ..sandbox.spawn import SpawnSandbox
 from .console import say
 
@@ -133,9 +133,9 @@ def summary(report: Report, *, packed: bool, packing: str = "python selfcheck.py
     lines += [f"Not judged here: {check.id}. {check.message}" for check in report.checks if check.status == "unmarked"]
     if public_key().results:
         lines.append("Results are checked here for their form and their origin. Their ranges are for grading alone.")
-    if UNTRACED in report.review:
+    if any(doubt is Doubt.UNTRACED for doubt in report.review):
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
-    lines += [f"Warning: {doubt}" for doubt in report.review if doubt != UNTRACED]
+    lines += [f"Warning: {doubt}" for doubt in report.review if doubt is not Doubt.UNTRACED]
     failed = _to_mend(report)
     failed.sort(key=lambda check: check.status == "blocked")
     if not failed:
