@@ -43,8 +43,12 @@ def sort_download(entries: list[Entry], known: Known) -> Sorted:
     remarks = {entry.path: claim.remark for claim, entry in claims}
     unclaimed = {}
     for path in (entry.path for entry in entries if not entry.path.endswith("/")):
-        if reason := LITTER if is_litter(path) else remarks.get(path, "its name ties it to no student"):
-            unclaimed[path] = reason
+        if is_litter(path):
+            unclaimed[path] = LITTER
+        elif path not in remarks:
+            unclaimed[path] = "its name ties it to no student"
+        elif remarks[path]:
+            unclaimed[path] = remarks[path]
     return Sorted(layout, claims, unclaimed)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ..core.files import is_litter
 from .course import Course
 from .gradebook import Mark
 from .lines import Line
@@ -65,7 +66,7 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         if decision.subject not in subjects:
             yield f"Decision {decision.number} is kept, but the assignment has no check {decision.subject!r} now."
     for path, reason in course.memory.unclaimed.items():
-        if path.lower().endswith(WORK) and reason.endswith("no student"):
+        if path.lower().endswith(WORK) and not is_litter(path):
             yield f"Not graded, since {reason}: {path}"
     if without_files := sum(not course.attempts[student.key] for student in course.students):
         yield f"{without_files} keep the grade of an earlier gradekit, which kept no files. Give their download."
