@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import re
 import sys
 import tempfile
 from importlib.metadata import requires
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from ..core.files import Files, matching, read_folder, write_folder
 from ..core.layout import BESIDE, ENGINE_FOLDERS, FOR_STUDENTS, PACKAGE, locate
+from ..core.requirements import distribution_name
 from .upgrade import open_assignment
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -52,5 +52,5 @@ def enter_bundle() -> None:
 
 def requirements(ours: tuple[str, ...], theirs: list[str]) -> bytes:
     """These of gradekit's own requirements, and the assignment's."""
-    own = [line.partition(";")[0] for line in requires("gradekit") or [] if re.split(r"\W", line)[0] in ours]
+    own = [line.partition(";")[0] for line in requires("gradekit") or [] if distribution_name(line) in ours]
     return "".join(f"{line}\n" for line in dict.fromkeys([*own, *theirs])).encode()

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.assignment import distribution_name
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import LessonKey, PublicKey, Timings
 from ..core.layout import BESIDE, SETTINGS
 from ..core.observation import Observation
 from ..core.outcome import RIGHT, Outcome
+from ..core.requirements import distribution_name
 from ..core.settings import Settings
 from ..core.target import Target
 from ..grading.plan import Approach, Visit

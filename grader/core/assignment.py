@@ -22,6 +22,7 @@ from .layout import (
     SOLUTION,
     TEMPLATE,
 )
+from .requirements import distribution_name
 from .settings import Settings
 
 
@@ -101,10 +102,6 @@ def _as_built(content: bytes, built: str) -> bytes:
         return content
     unix = with_unix_line_ends(content)
     return next((form for form in (unix, unix.replace(b"\n", b"\r\n")) if digest(form) == built), content)
-
-
-def distribution_name(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement.strip())[0]
 
 
 def _require(library: str) -> None:

@@ -11,10 +11,10 @@ from importlib import metadata
 from pathlib import Path
 
 from ..author.package import GRADING_CODE, grading_requirements
-from ..core.assignment import distribution_name
 from ..core.errors import GradekitError
 from ..core.files import Files, digest, matching, read_folder, write_folder
 from ..core.layout import PACKAGE
+from ..core.requirements import distribution_name
 from ..core.settings import Settings
 from ..sandbox.fork import NoConfinement
 

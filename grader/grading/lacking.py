@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ..core.errors import GradekitError, command_line
 from ..core.observation import Raised
+from ..core.requirements import distribution_name
 
 # Libraries that are imported by another name than they are installed by.
 MODULES = {
@@ -30,7 +31,7 @@ def refuse_if_lacking(errors: list[Raised], offered: Iterable[str]) -> None:
     from importlib import metadata
 
     for requirement in offered:
-        name = re.split(r"[^\w.-]", requirement.strip())[0]
+        name = distribution_name(requirement)
         plain = re.sub(r"[.-]", "_", name.lower())
         if MODULES.get(plain, plain) in wanted and not any(metadata.distributions(name=name)):
             install = command_line("pip", "install", requirement)

@@ -1,13 +1,13 @@
 """What is different on Google Colab. This runs before the libraries are installed, so it imports none."""
 
 import json
-import re
 import subprocess
 import sys
 from importlib import import_module, invalidate_caches, metadata
 from pathlib import Path
 
 from ..core.errors import GradekitError
+from ..core.requirements import distribution_name
 
 SECONDS_FOR_THE_BROWSER = 60
 
@@ -19,7 +19,7 @@ def is_colab() -> bool:
 def install_missing() -> None:
     """What Colab has is left at its version: a newer IPython, for one, would break its kernel."""
     requirements = Path("requirements.txt").read_text(encoding="utf-8").splitlines()
-    names = {line: re.split(r"[^\w.-]", line)[0] for line in requirements if line}
+    names = {line: distribution_name(line) for line in requirements if line}
     if missing := [line for line, name in names.items() if name != "jupyterlab" and not _is_installed(name)]:
         print(f"Installing {', '.join(names[line] for line in missing)} ...", flush=True)
         command = [sys.executable, "-m", "pip", "install", "--quiet", *missing]
