@@ -20,8 +20,9 @@ from .build import authors_checks
 from .checks import Check
 from .mutants import harmless_rewrites, mutants
 from .outline_audit import OutlineAudit
-from .outline_build import draft_of, for_the_solution
+from .outline_build import draft_of
 from .source import Source
+from .staging import for_the_solution
 from .upgrade import open_assignment
 
 

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager, suppress
+from contextlib import ExitStack, chdir, contextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,13 +12,12 @@ import msgspec
 from ..core.archive import Upload
 from ..core.assignment import Assignment, Lock, Step
 from ..core.errors import GradekitError
-from ..core.files import Files, replace_file, write_file, write_folder
+from ..core.files import Files, replace_file, write_file
 from ..core.key import FORMAT
 from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RECIPES, RESULTS, SETTINGS, SOLUTION, TEMPLATE
 from ..grading.grader import Grader
 from ..grading.submission import Submission
-from ..sandbox.choose import for_own_code, for_submissions
-from ..sandbox.fork import NoConfinement
+from ..sandbox.choose import for_own_code
 from .checks import Check, load_checks
 from .code import Script
 from .drift import alike
@@ -26,6 +25,7 @@ from .keys import KeyMaker
 from .outline_build import draft_of, empty_keys, with_outline
 from .slips import refuse_slips
 from .source import Source
+from .staging import for_the_solution, solution_fails, staged
 from .steps import Steps, digests
 from .survey import Sandboxes
 
@@ -67,10 +67,7 @@ def generate(
     else:
         steps.run_recipes()
     # Windows cannot remove a file that checks.py has left open, as np.load does.
-    with tempfile.TemporaryDirectory(prefix="gradekit-", ignore_cleanup_errors=True) as folder, ExitStack() as stack:
-        stage = Path(folder)
-        (stage / "student_template").mkdir()
-        write_folder(stage, steps.files)
+    with staged(steps.files, ignore_cleanup_errors=True) as stage, ExitStack() as stack:
         sandbox = stack.enter_context(for_own_code(stage))
         other = sandbox if upgrading else stack.enter_context(for_own_code(stage, hash_seed=1))
         checks = stack.enter_context(authors_checks(stage, steps.files))
@@ -85,12 +82,7 @@ def generate(
             PUBLIC_KEY: msgspec.msgpack.encode(public),
             HIDDEN_KEY: msgspec.msgpack.encode(hidden),
         }
-        # Confined where that is possible, so that a library which a student's answer cannot reach shows up now.
-        with suppress(NoConfinement):
-            confined = stack.enter_context(for_submissions(stage, unconfined=False))
-            confined.require(public.lesson.imports)
-            confined.prove()
-            sandbox = confined
+        sandbox = for_the_solution(stage, stack, public.lesson.imports, fallback=sandbox)
         _prove(Grader(public, hidden, sandbox, stage / "data"), steps.files | made)
     if draft:
         blanks = {cell.number: cell.blank for cell in source.code if cell.regions}
@@ -101,6 +93,7 @@ def generate(
 
 
 def _locked(old: Assignment, steps: dict[str, Step], files: Files, made: Files) -> tuple[Files, Lock]:
+    """Every generated file, and the lock that lists them. If no source changed, an old file that is alike stays."""
     if not old.changed_since_build():
         made |= {name: old.files[name] for name in made if alike(name, old.files.get(name), made[name])}
     lock = Lock(gradekit=version("gradekit"), steps=steps | {"notebooks and keys": Step("", digests(made))})
@@ -122,11 +115,11 @@ def authors_checks(root: Path, files: Files) -> Iterator[list[Check]]:
 
 def _prove(grader: Grader, files: Files) -> None:
     key = grader.key
-    solution = [Upload(Path(name).name, files[name]) for name in (SOLUTION, RESULTS) if name in files]
-    for result in grader.grade(Submission(solution, key)).checks:
+    results = [Upload(Path(RESULTS).name, files[RESULTS])] if RESULTS in files else []
+    for result in grader.grade(Submission([Upload(Path(SOLUTION).name, files[SOLUTION]), *results], key)).checks:
         if result.status != "passed":
-            raise GradekitError(f"the solution must score full marks, but fails {result.id}: {result.message}")
-    for result in grader.grade(Submission([Upload("blank.ipynb", files[TEMPLATE]), *solution[1:]], key)).checks:
+            raise solution_fails(result)
+    for result in grader.grade(Submission([Upload("blank.ipynb", files[TEMPLATE]), *results], key)).checks:
         if result.score:
             raise GradekitError(
                 f"the blank notebook must score 0, but passes {result.id}. Make it call a graded region"

@@ -1,32 +1,29 @@
 """Builds an assignment whose questions are in the notebook: one of our own, or nbgrader's or Otter's."""
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack
-from pathlib import Path
 
 import msgspec
 import nbformat
 
 from ..core.archive import Upload
 from ..core.errors import GradekitError
-from ..core.files import Files, write_folder
+from ..core.files import Files
 from ..core.key import HiddenKey, LessonKey, PublicKey
 from ..core.layout import BESIDE, CHECKS, HIDDEN_BESIDE, HIDDEN_KEY, IMPORTED, PUBLIC_KEY, SETTINGS, SOLUTION, TEMPLATE
 from ..core.outline import SHOWN_TESTS, Role
 from ..core.settings import Settings
 from ..grading.grader import Grader
 from ..grading.submission import Submission
-from ..sandbox.base import Sandbox
-from ..sandbox.choose import for_submissions
-from ..sandbox.fork import NoConfinement
 from .formats import FORMATS, ours
 from .formats.draft import Draft
+from .notebooks import new_cell, notebook_file
 from .outline_keys import OutlineMaker
 from .regions import MarkerError
 from .slips import RESERVED_IDS
-from .source import METADATA, read_source
+from .source import read_source
+from .staging import for_the_solution, solution_fails, staged
 from .survey import support_files
 
 
@@ -80,27 +77,21 @@ def empty_keys(settings: Settings, files: Files) -> tuple[PublicKey, HiddenKey]:
 
 def with_outline(draft: Draft, public: PublicKey, hidden: HiddenKey, files: Files, say: Callable[[str], None]) -> Files:
     """Add the notebook's own questions to the keys. Return the keys and both notebooks."""
-    ids = Counter([test.id for test in draft.tests] + [w.id for w in draft.written] + [c.id for c in public.checks])
-    if repeated := [name for name, count in ids.items() if count > 1]:
-        raise GradekitError(f"two questions are called {repeated[0]}. Rename one")
-    if reserved := [name for name in ids if name in RESERVED_IDS]:
-        raise GradekitError(f"a class's sheets use the name {reserved[0]}, so no question can. Rename it")
-    beside, hidden_beside = (
-        {name.removeprefix(folder): content for name, content in files.items() if name.startswith(folder)}
-        for folder in (BESIDE, HIDDEN_BESIDE)
-    )
-    with tempfile.TemporaryDirectory(prefix="gradekit-") as folder, ExitStack() as stack:
-        stage = Path(folder)
-        (stage / "student_template").mkdir()
-        write_folder(stage, files)
+    ids = [test.id for test in draft.tests]
+    ids += [question.id for question in draft.written]
+    ids += [check.id for check in public.checks]
+    _refuse_clashes(ids)
+    with staged(files) as stage, ExitStack() as stack:
         sandbox = for_the_solution(stage, stack, public.lesson.imports)
-        maker = OutlineMaker(public, draft, beside, hidden_beside, sandbox)
-        remarks, hidden.outline = maker.make(), maker.hidden
+        maker = OutlineMaker(public, draft, _inside(BESIDE, files), _inside(HIDDEN_BESIDE, files), sandbox)
+        remarks = maker.make()
+        hidden.outline = maker.hidden
         made = {TEMPLATE: _notebook(draft, solved=False), SOLUTION: _notebook(draft, solved=True)}
         grader = Grader(public, hidden, sandbox, stage / "data")
-        solved, blank = (grader.grade(Submission([Upload("a.ipynb", made[n])], public)) for n in (SOLUTION, TEMPLATE))
+        solved = grader.grade(Submission([Upload("a.ipynb", made[SOLUTION])], public))
+        blank = grader.grade(Submission([Upload("a.ipynb", made[TEMPLATE])], public))
     if failed := [check for check in solved.checks if check.id in ids and check.status not in ("passed", "unmarked")]:
-        raise GradekitError(f"the solution must score full marks, but fails {failed[0].id}: {failed[0].message}")
+        raise solution_fails(failed[0])
     if free := [f"{check.id} ({check.score:g})" for check in blank.checks if check.score]:
         remarks.append(f"The blank notebook earns points in {', '.join(free)}.")
     for remark in remarks:
@@ -108,33 +99,30 @@ def with_outline(draft: Draft, public: PublicKey, hidden: HiddenKey, files: File
     return made | {PUBLIC_KEY: msgspec.msgpack.encode(public), HIDDEN_KEY: msgspec.msgpack.encode(hidden)}
 
 
-def for_the_solution(stage: Path, stack: ExitStack, imports: list[str]) -> Sandbox:
-    """Confined where that is possible, so that what a student's answer cannot reach shows up now."""
-    try:
-        sandbox = stack.enter_context(for_submissions(stage, unconfined=False))
-        sandbox.require(imports)
-        sandbox.prove()
-    except NoConfinement:
-        return stack.enter_context(for_submissions(stage, unconfined=True))
-    return sandbox
+def _refuse_clashes(ids: list[str]) -> None:
+    if repeated := [name for name, count in Counter(ids).items() if count > 1]:
+        raise GradekitError(f"two questions are called {repeated[0]}. Rename one")
+    if reserved := [name for name in ids if name in RESERVED_IDS]:
+        raise GradekitError(f"a class's sheets use the name {reserved[0]}, so no question can. Rename it")
+
+
+def _inside(folder: str, files: Files) -> Files:
+    return {name.removeprefix(folder): content for name, content in files.items() if name.startswith(folder)}
 
 
 def _notebook(draft: Draft, *, solved: bool) -> bytes:
     """A test becomes its public text, and a cell that calls the self-check."""
-    notebook, tests = nbformat.v4.new_notebook(metadata=METADATA), {test.cell: test for test in draft.tests}
-    for number, text in enumerate(draft.for_the_instructor if solved else []):
-        notebook.cells.append(nbformat.v4.new_code_cell(text, id=f"instructor-{number}"))
+    tests = {test.cell: test for test in draft.tests}
+    cells = []
+    if solved:
+        for number, text in enumerate(draft.for_the_instructor):
+            cells.append(nbformat.v4.new_code_cell(text, id=f"instructor-{number}"))
     for place, cell in enumerate(draft.cells):
         text = cell.solution if solved and cell.role is Role.ANSWER else cell.blank
         if test := tests.get(place):
             if test.shown.strip():
                 shown = f"{SHOWN_TESTS}{test.shown.strip()}\n````"
-                notebook.cells.append(nbformat.v4.new_markdown_cell(shown, id=f"{cell.id}-tests"))
+                cells.append(nbformat.v4.new_markdown_cell(shown, id=f"{cell.id}-tests"))
             text = f"import selfcheck\nselfcheck.check({test.id!r})"
-        new = getattr(nbformat.v4, f"new_{cell.kind}_cell")(text, id=cell.id)
-        if cell.tags:
-            new.metadata.tags = cell.tags
-        if used := {name: file for name, file in cell.attachments.items() if name in text}:
-            new.attachments = used
-        notebook.cells.append(new)
-    return f"{nbformat.writes(notebook)}\n".encode()
+        cells.append(new_cell(cell.kind, text, cell.id, cell.tags, cell.attachments))
+    return notebook_file(cells)

@@ -19,13 +19,10 @@ from ..notebook.statements import Function, Statement
 from ..notebook.syntax import Translator
 from .code import text_of
 from .formats import ours
+from .notebooks import new_cell, notebook_file
 from .regions import MarkerError, Region, emptied, find_regions, function_around, with_answer, without_mark_scheme
 
 INSTRUCTOR_ONLY, EXPERIMENT = "instructor-only", "experiment"
-METADATA = {
-    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
-    "language_info": {"name": "python", "pygments_lexer": "python3"},
-}
 
 
 class SourceCell(NamedTuple):
@@ -160,13 +157,8 @@ def _reading(text: str) -> Reading:
 
 
 def _notebook(cells: list[tuple[SourceCell, str]]) -> bytes:
-    notebook = nbformat.v4.new_notebook(metadata=METADATA)
-    for number, (cell, text) in enumerate(cells, 1):
-        new = getattr(nbformat.v4, f"new_{cell.node.cell_type}_cell")(text, id=f"cell-{number}")
-        if cell.tags:
-            new.metadata.tags = cell.tags
-        if used := {name: file for name, file in cell.node.get("attachments", {}).items() if name in text}:
-            new.attachments = used
-        notebook.cells.append(new)
-    nbformat.validate(notebook)
-    return f"{nbformat.writes(notebook)}\n".encode()
+    written = [
+        new_cell(cell.node.cell_type, text, f"cell-{number}", cell.tags, cell.node.get("attachments", {}))
+        for number, (cell, text) in enumerate(cells, 1)
+    ]
+    return notebook_file(written, validate=True)
