@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.observation import Observation, Raised
 from ..core.outcome import Cause, Outcome
@@ -27,9 +27,11 @@ NOTEBOOK_FILES = ("ipykernel_", "<ipython-input")
 
 def check(name: str) -> None:
     """Try an answer on the public examples, and show a pass, or the first difference and a hint."""
-    namespace, outline = sys._getframe(1).f_globals, public_key().outline
-    if test := next((test for test in outline.tests if test.id == name), None) if outline else None:
-        say(tried(test, namespace, _locate))
+    namespace = sys._getframe(1).f_globals
+    outline = public_key().outline
+    tests = {test.id: test for test in outline.tests} if outline else {}
+    if name in tests:
+        say(tried(tests[name], namespace, _locate))
         return
     question = _find(name)
     outcome = _outcome(question, namespace)
@@ -57,16 +59,22 @@ def example(name: str, number: int = 1) -> tuple[dict[str, Any], Any]:
     return example_of(_find(name).check, number, public_key().probes, sys._getframe(1).f_globals)
 
 
+class _Assignment(NamedTuple):
+    lesson: Lesson
+    questions: list[CallQuestion]
+    probes: Namespace
+
+
 @cache
-def _assignment() -> tuple[Lesson, list[CallQuestion], Namespace]:
+def _assignment() -> _Assignment:
     key = public_key()
     probes: Namespace = {}
     exec(compile(key.probes, "probes", "exec"), probes)
-    return Lesson(key.lesson, key.timings), call_questions(key, None), probes
+    return _Assignment(Lesson(key.lesson, key.timings), call_questions(key, None), probes)
 
 
 def _find(name: str) -> CallQuestion:
-    questions = {question.id: question for question in _assignment()[1]}
+    questions = {question.id: question for question in _assignment().questions}
     if name not in questions:
         raise ValueError(f"there is no check {name!r}; the checks are {', '.join(questions)}")
     return questions[name]
@@ -74,7 +82,7 @@ def _find(name: str) -> CallQuestion:
 
 def _outcome(question: CallQuestion, namespace: Namespace) -> Outcome:
     outcome = _attempt(question, namespace, afresh=False)
-    if outcome.passed or outcome.never_ran or not _assignment()[0].values:
+    if outcome.passed or outcome.never_ran or not _assignment().lesson.values:
         return outcome
     again = _attempt(question, namespace, afresh=True)
     return again if again.passed else outcome
@@ -98,7 +106,10 @@ def _attempt(question: CallQuestion, namespace: Namespace, *, afresh: bool) -> O
 
 def _locate(raised: Raised) -> str:
     own = [frame for frame in raised.frames if any(sign in frame.file for sign in NOTEBOOK_FILES)]
-    return "".join(f"\nIn line {frame.line}: {linecache.getline(frame.file, frame.line).strip()}" for frame in own[-1:])
+    if not own:
+        return ""
+    innermost = own[-1]
+    return f"\nIn line {innermost.line}: {linecache.getline(innermost.file, innermost.line).strip()}"
 
 
 def _failing_helpers(question: CallQuestion, namespace: Namespace) -> tuple[str, ...]:

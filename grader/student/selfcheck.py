@@ -1,11 +1,11 @@
 """`python selfcheck.py`: checks the saved notebook and results, and packs them."""
 
 import argparse
-import json
 import re
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,13 +26,19 @@ FIXTURES = [BUNDLE / "data", BUNDLE / "asserts"]
 # In `from google.colab import drive`, drive is no folder to pack.
 IMPORT = re.compile(rb"\bfrom +(\w+)[\w.]* +import\b|\bimport +(\w+)")
 FURTHER_INPUTS = "Grading also tries further inputs, so an answer must work in general and not only on these examples."
+UNPACK_AGAIN = "unpack the bundle again"
 
 
 def public_key() -> PublicKey:
-    mend = "unpack the bundle again"
+    """The file is read each time, since a new bundle may be unpacked while a kernel runs."""
     if not (BUNDLE / PUBLIC_KEY).is_file():
-        raise GradekitError(f"{PUBLIC_KEY} is missing: {mend}")
-    return decode_stored((BUNDLE / PUBLIC_KEY).read_bytes(), PublicKey, PUBLIC_KEY, mend)
+        raise GradekitError(f"{PUBLIC_KEY} is missing: {UNPACK_AGAIN}")
+    return _decoded((BUNDLE / PUBLIC_KEY).read_bytes())
+
+
+@lru_cache(maxsize=1)
+def _decoded(content: bytes) -> PublicKey:
+    return decode_stored(content, PublicKey, PUBLIC_KEY, UNPACK_AGAIN)
 
 
 def pack_results() -> None:
@@ -55,8 +61,8 @@ def main() -> None:
     except GradekitError as error:
         parser.exit(2, f"selfcheck: {error}\n")
     if report:
-        say(_ascii_json(report) if arguments.json else summary(report, packed=arguments.pack))
-        sys.exit(bool(_to_mend(report)))
+        say(report.to_json() if arguments.json else summary(report, packed=arguments.pack))
+        sys.exit(1 if _to_mend(report) else 0)
 
 
 def check_work(notebook: Path, folder: Path, *, pack: bool) -> Report | None:
@@ -85,11 +91,6 @@ def check_work(notebook: Path, folder: Path, *, pack: bool) -> Report | None:
     return report
 
 
-def _ascii_json(report: Report) -> str:
-    """It reads the same in whatever encoding a pipe has."""
-    return json.dumps(json.loads(report.to_json()), indent=2)
-
-
 def _to_mend(report: Report) -> list[CheckResult]:
     """Extra credit may be left undone, and what was not judged here may be right."""
     return [check for check in report.checks if check.status not in ("passed", "unmarked") and not check.extra_credit]
@@ -102,7 +103,8 @@ def _submission(files: list[Path], folder: Path) -> "Submission":
 
     key = public_key()
     modules = _own_modules(files[0], folder, [*key.lesson.support, *(key.outline.files if key.outline else [])])
-    return Submission([*read_paths(files, key.limits.file_mb), *map(Upload, modules, modules.values())], key)
+    uploads = read_paths(files, key.limits.file_mb) + [Upload(name, content) for name, content in modules.items()]
+    return Submission(uploads, key)
 
 
 def _graded(submission: "Submission", sandbox: SpawnSandbox, support: Path) -> Report:
@@ -126,12 +128,16 @@ def _own_modules(notebook: Path, folder: Path, support: list[str]) -> Files:
 
 
 def summary(report: Report, *, packed: bool, packing: str = "python selfcheck.py --pack") -> str:
+    key = public_key()
     lines = [report.assignment, "", *(score_line(check, report) for check in report.checks), ""]
-    further = f" {FURTHER_INPUTS}" if any(check.has_hidden_inputs for check in public_key().checks) else ""
-    further = further or (" Grading may try further tests." if public_key().outline else "")
-    lines.append(f"On the public examples: {report.score:g} / {report.max_score:g}.{further}")
+    total = f"On the public examples: {report.score:g} / {report.max_score:g}."
+    if any(check.has_hidden_inputs for check in key.checks):
+        total += f" {FURTHER_INPUTS}"
+    elif key.outline:
+        total += " Grading may try further tests."
+    lines.append(total)
     lines += [f"Not judged here: {check.id}. {check.message}" for check in report.checks if check.status == "unmarked"]
-    if public_key().results:
+    if key.results:
         lines.append("Results are checked here for their form and their origin. Their ranges are for grading alone.")
     if any(doubt is Doubt.UNTRACED for doubt in report.review):
         lines.append("Warning: results.zip does not come from the notebook as it is now, so it would score 0.")
@@ -141,7 +147,7 @@ def summary(report: Report, *, packed: bool, packing: str = "python selfcheck.py
     if not failed:
         step = "hand in submission.zip, or the files in it." if packed else "python selfcheck.py --pack, and hand in."
         return "\n".join([*lines, "", f"Next: {step}"])
-    if failed[0].id in (check.id for check in public_key().questions):
+    if failed[0].id in (check.id for check in key.questions):
         step = f"mend {failed[0].id}, save the notebook, and run this again."
     else:
         step = f"restart the kernel, run the whole notebook, save it, and run {packing}."
