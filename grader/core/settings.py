@@ -64,7 +64,7 @@ class Late(Struct, forbid_unknown_fields=True):
 
 class Settings(Struct, forbid_unknown_fields=True):
     title: str
-    source: Literal["gradekit", "nbgrader", "otter"] = "gradekit"
+    source: Literal["gradekit", "nbgrader", "otter"] = "gradekit"  # The names in author/formats.
     seed: Annotated[int, Meta(ge=0)] = 0
     libraries: list[str] = []
     notebook_libraries: list[str] = []

@@ -14,7 +14,6 @@ from ..core.errors import GradekitError, Unreadable
 from ..core.files import is_litter
 from .lms import FOLDERS, LAYOUTS, SYSTEMS
 from .lms.base import WORK, Claim, Known, Layout, TwoReadings
-from .lms.canvas import Canvas
 
 DEEPEST_WRAPPER = 4
 
@@ -62,7 +61,7 @@ def _layout(paths: list[str], known: Known) -> tuple[Layout, str]:
             misfits = [name for name in names if not system.fits(name)]
             if len(misfits) == len(names) or chosen not in (None, system):
                 continue
-            if isinstance(system, Canvas) and not chosen and not system.is_plausible(names):
+            if not chosen and not system.is_plausible(names):
                 continue
             if misfits and not chosen:
                 raise TwoReadings(

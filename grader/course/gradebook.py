@@ -15,7 +15,6 @@ from .sheets import Row, Sheet, as_text, cell, number
 LEFT_ALONE = {"ex": "Excused in the gradebook, and left so", "n/a": "Not open for a grade in the gradebook"}
 NO_MARKS = ("", "-", "needs grading", "in progress", *LEFT_ALONE)
 OUR_COMMENT = "Graded: "  # From here on, a comment is replaced. What a person wrote before it stays.
-RECOGNITION_ORDER = ("Canvas", "Brightspace", "Moodle", "Blackboard")  # Blackboard's header is the least distinctive.
 
 
 class Mark(NamedTuple):
@@ -25,7 +24,7 @@ class Mark(NamedTuple):
 
 class Gradebook:
     def __init__(self, file: SheetFile) -> None:
-        systems = sorted(SYSTEMS, key=lambda system: RECOGNITION_ORDER.index(system.name))
+        systems = sorted(SYSTEMS, key=lambda system: system.header_rank)
         wanted = "the columns of a Canvas, Moodle, Blackboard or Brightspace gradebook"
         self.sheet = Sheet(file, lambda row: any(system.is_header(row) for system in systems), wanted)
         self.lms = next(system for system in systems if system.is_header(self.sheet.header))
@@ -41,7 +40,8 @@ class Gradebook:
     def choose_column(self, asked: str, last: str, title: str) -> str:
         """Return its header. `last` is the header that was filled before."""
         sheet, grades = self.sheet, self.columns.grades
-        for wanted in [asked] if asked else filter(None, [last, title]):
+        candidates = [asked] if asked else [name for name in (last, title) if name]
+        for wanted in candidates:
             found = [at for at, name in enumerate(sheet.header) if plain(wanted) in (name, grades.get(at))]
             if found or asked:
                 break
@@ -84,7 +84,9 @@ class Gradebook:
         kept = sorted({*columns.students, column, *columns.companions.get(column, [])})
         rows = [self.sheet.titles]
         lines = {*columns.other_lines, *(member.line for member in columns.members)}
-        for line, row in (pair for pair in self.sheet.body() if pair[0] in lines):
+        for line, row in self.sheet.body():
+            if line not in lines:
+                continue
             row = row + [""] * (len(self.sheet.header) - len(row))
             if line in marks and plain(row[column]) not in LEFT_ALONE:
                 self._fill(row, memory, marks[line], out_of)
@@ -94,11 +96,14 @@ class Gradebook:
     def _fill(self, row: Row, memory: Memory, mark: Mark, out_of: float) -> None:
         column = self._column(memory)
         if labels := self.columns.scale:
-            reached = [pair for pair in zip(memory.scale, labels, strict=True) if 100 * mark.score >= pair[0] * out_of]
-            row[column] = max(reached, default=(0, labels[0]))[1]
+            steps = zip(memory.scale, labels, strict=True)
+            reached = [(percent, label) for percent, label in steps if 100 * mark.score >= percent * out_of]
+            _, row[column] = max(reached, default=(0, labels[0]))
         else:
-            row[column] = f"{round(mark.score * (self.maximum(memory) or out_of) / (out_of or 1), 4):.10g}"
-            if re.search(r",\d{1,2}$", self.columns.maxima.get(column, "")):
+            scaled = mark.score * (self.maximum(memory) or out_of) / (out_of or 1)
+            row[column] = f"{round(scaled, 4):.10g}"
+            has_decimal_comma = re.search(r",\d{1,2}$", self.columns.maxima.get(column, ""))
+            if has_decimal_comma:
                 row[column] = row[column].replace(".", ",")
         if (comments := self.columns.comments.get(column)) is not None:
             written_by_hand = row[comments].partition(OUR_COMMENT)[0].strip()

@@ -1,4 +1,7 @@
-"""Reads a source notebook whose questions are in it. Each format is one module."""
+"""Reads a source notebook whose questions are in it. Each format is one module, with `recognises` and `read`.
+
+A new one is listed here, and its name is added to `Settings.source`, since core/ cannot import this folder.
+"""
 
 from . import nbgrader, otter, ours
 

@@ -92,6 +92,10 @@ class Layout(ABC):
     @abstractmethod
     def fits(self, path: str) -> bool: ...
 
+    def is_plausible(self, paths: list[str]) -> bool:
+        """Whether the download as a whole is this layout's. Only one whose names can fit by chance needs to say."""
+        return True
+
     @abstractmethod
     def claims(self, paths: list[str], known: Known) -> Iterator[Claim]:
         """May raise TwoReadings."""
@@ -103,6 +107,7 @@ class Layout(ABC):
 
 class Lms(Layout):
     quoting: int = csv.QUOTE_MINIMAL
+    header_rank = 0  # Of those whose header a sheet fits, the lowest is taken. A distinctive header has a low one.
 
     @abstractmethod
     def is_header(self, row: Row) -> bool: ...
@@ -134,6 +139,11 @@ class Roll:
 
     def with_id(self, lms_id: str) -> Member | None:
         return self._by_own_id.get(plain(lms_id))
+
+    def filed_under(self, student: Student) -> list[Member]:
+        """The row that has the id in the student's download, if there is one."""
+        member = self.with_id(student.lms_id)
+        return [member] if member else []
 
     def with_cell(self, text: str) -> list[Member]:
         return self._by_cell.get(squashed(text), [])

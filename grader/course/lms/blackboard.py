@@ -22,13 +22,14 @@ FEWEST_TO_TELL = 3
 class Blackboard(Lms):
     name = "Blackboard"
     options = ("blackboard",)
+    header_rank = 3  # Any sheet with a column of usernames fits.
     quoting = csv.QUOTE_ALL
 
     def fits(self, path: str) -> bool:
         return bool(NAME.fullmatch(path))
 
     def claims(self, paths: list[str], known: Known) -> Iterator[Claim]:
-        matches = list(filter(None, map(NAME.fullmatch, paths)))
+        matches = [found for path in paths if (found := NAME.fullmatch(path))]
         known.lms_title = _title({found["start"] for found in matches}, known)
         for found in matches:
             username = found["start"].removeprefix(f"{known.lms_title}_")
@@ -49,7 +50,8 @@ class Blackboard(Lms):
         columns = Columns([], {at: item[1] for at, item in items.items() if item[1] not in SUMS}, students)
         for at, item in items.items():
             if item[2]:
-                columns.maxima[at] = "".join(re.findall(r"\d[\d.,]*", item[2])[:1]) or item[2]
+                number = re.search(r"\d[\d.,]*", item[2])
+                columns.maxima[at] = number[0] if number else item[2]
             following = range(at + 1, min((other for other in items if other > at), default=len(header)))
             columns.companions[at] = [other for other in following if header[other] in COMPANIONS]
             for other in following:
@@ -61,12 +63,14 @@ class Blackboard(Lms):
         for line, row in sheet.body():
             if username := cell(row, login):
                 name = f"{cell(row, first)} {cell(row, last)}".strip() or username
-                ids = list(filter(None, [username, cell(row, sheet.column("student id"))]))
+                ids = [username]
+                if student_id := cell(row, sheet.column("student id")):
+                    ids.append(student_id)
                 columns.members.append(Member(line, username, name, ids, row))
         return columns
 
     def members_of(self, student: Student, roll: Roll) -> list[Member]:
-        return list(filter(None, [roll.with_id(student.lms_id)]))
+        return roll.filed_under(student)
 
 
 def _title(starts: set[str], known: Known) -> str:

@@ -20,6 +20,7 @@ END = "end-of-line indicator"
 class Brightspace(Lms):
     name = "Brightspace"
     options = ("brightspace",)
+    header_rank = 1
     takes_feedback = True
 
     def fits(self, path: str) -> bool:

@@ -98,7 +98,7 @@ class Canvas(Lms):
         return columns
 
     def members_of(self, student: Student, roll: Roll) -> list[Member]:
-        return list(filter(None, [roll.with_id(student.lms_id)]))
+        return roll.filed_under(student)
 
     def feedback_files(self, feedback: Feedback) -> dict[str, bytes]:
         """Canvas gives the file its attachment's name, so it must be of the same kind."""

@@ -31,6 +31,7 @@ class Status(NamedTuple):
 class Moodle(Lms):
     name = "Moodle"
     options = ("moodle",)
+    header_rank = 2
     takes_feedback = addresses_members = True
 
     def fits(self, path: str) -> bool:
