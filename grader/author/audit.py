@@ -21,6 +21,7 @@ from .checks import Check
 from .mutants import harmless_rewrites, mutants
 from .outline_audit import OutlineAudit
 from .outline_build import draft_of
+from .progress import say_above_bars, with_progress
 from .source import Source
 from .staging import for_the_solution
 from .upgrade import open_assignment
@@ -34,9 +35,10 @@ class Audit:
         self.equivalents: list[str] = []
 
     def faults(self) -> Iterator[str]:
-        for check in self.checks:
+        for check in with_progress(self.checks, "Trying the known mistakes", "check"):
             yield from self._mistakes(check)
-        for answer in (name for name in self.source.answers if any(check.answer == name for check in self.checks)):
+        checked = [name for name in self.source.answers if any(check.answer == name for check in self.checks)]
+        for answer in with_progress(checked, "Trying rewrites and mutants", "answer"):
             yield from self._rewrites(answer)
             yield from self._mutants(answer)
 
@@ -73,11 +75,14 @@ class Audit:
             for label, text in harmless_rewrites(self.source.function_of(answer), may_print=may_print)
         }
         for check in self.checks:
-            for number, edits in enumerate(check.rewrites if check.answer == answer else (), 1):
+            if check.answer != answer:
+                continue
+            for number, edits in enumerate(check.rewrites, 1):
                 variants[f"in rewrite {number} of {check.id}"] = self.source.edited(answer, edits, check.place)
         for label, cells in variants.items():
             self.counts["right rewrites"] += 1
-            for question, outcome in list(self._failures(cells).items())[:1]:
+            if failures := self._failures(cells):
+                question, outcome = next(iter(failures.items()))
                 why = explain(question.check, outcome, locate=lambda raised: "")
                 yield f"{answer}, {label}, is right but fails {question.id}: {why}"
 
@@ -87,7 +92,8 @@ class Audit:
         }
         survivors = []
         for region in (region for region in self.source.cell_of(answer).regions if region.answer == answer):
-            for label, text in dict.fromkeys(mutants(self.source.function_of(answer), region)):
+            variants = dict.fromkeys(mutants(self.source.function_of(answer), region))
+            for label, text in with_progress(variants, answer, "mutant"):
                 self.counts["mutants"] += 1
                 if self._survives(self.source.with_function(answer, text), answer):
                     survivors.append(label)
@@ -114,7 +120,7 @@ def audit(root: Path, say: Callable[[str], None]) -> bool:
         run, survivors = OutlineAudit(draft, stage), 0
         for fault in run.faults():
             survivors += 1
-            say(printable(fault))
+            say_above_bars(say, printable(fault))
     advice = f"{survivors} pass. Add a test for each that is wrong" if survivors else "they fail them all"
     say(f"Tried {run.tried} mutants on the notebook's tests: {advice}.")
     return is_sound and not survivors
@@ -128,9 +134,10 @@ def _audit_checks(assignment: Assignment, public: PublicKey, hidden: HiddenKey, 
         faults = 0
         for fault in run.faults():
             faults += 1
-            say(fault)
+            say_above_bars(say, fault)
     for line in run.equivalents:
         say(line)
     tried = ", ".join(f"{count} {kind}" for kind, count in run.counts.items())
-    say(f"Tried {tried}: {f'{faults} to mend' if faults else 'the checks judge them all rightly'}.")
+    verdict = f"{faults} to mend" if faults else "the checks judge them all rightly"
+    say(f"Tried {tried}: {verdict}.")
     return not faults

@@ -25,6 +25,7 @@ from .checks import Check, blaming_checks, first_line
 from .code import Script, attributes_of, support_modules
 from .inputs import opaque_in, what_is_lost, with_python_scalars
 from .judging import judge_key, refuse_untestable_draws, refuse_unused_exceptions
+from .progress import with_progress
 from .ranges import derive_ranges
 from .source import Source
 from .steps import reference_arrays
@@ -122,7 +123,7 @@ class KeyMaker:
         self.survey = Survey(settings, source, files, self.script.source_of(self.probes), sandboxes)
         self.trials = [self._trial(check) for check in checks]
         self.replay = self._replay_trial(settings.results) if settings.results and replay else None
-        trials = [*self.trials, *filter(None, [self.replay])]
+        trials = [*self.trials, self.replay] if self.replay else self.trials
         self.survey.explore([trial.need for trial in trials])
         # A solution that only prints would seem to need nothing.
         watches = (Watch.RESULT, Watch.PRINTS)
@@ -143,7 +144,8 @@ class KeyMaker:
             timings=self.survey.timings(),
         )
         hidden = HiddenKey(solution=[cell.text for cell in self.source.code], examples={})
-        for check, trial in zip(self.checks, self.trials, strict=True):
+        pairs = list(zip(self.checks, self.trials, strict=True))
+        for check, trial in with_progress(pairs, "Recording the solution", "check"):
             public.timings.calls[check.id] = self._fill(check, trial)
             if check.judge:
                 hidden.judges[check.id] = judge_key(check, trial.examples, self.script, self.probes, self.files)

@@ -12,6 +12,7 @@ from ..notebook.statements import Function
 from .formats.draft import Draft, DraftCell
 from .mutants import mutants
 from .outline_keys import notebook_of
+from .progress import with_progress
 from .regions import Region
 from .settling import failures_in
 
@@ -27,16 +28,19 @@ class OutlineAudit:
         assert self.stage.hidden
         for place, cell in enumerate(self.draft.cells):
             tests = [test for test in self.stage.outline.tests if test.depends_on[-1:] == [place]]
-            variants = list(_variants(cell).items()) if tests else []
+            if not tests:
+                continue
+            last_cell, ids = tests[-1].cell, [test.id for test in tests]
+            variants = list(_variants(cell).items())
             chosen = sorted(random.Random(0).sample(range(len(variants)), min(len(variants), MOST_MUTANTS)))
-            for label, text in (variants[index] for index in chosen):
+            for index in with_progress(chosen, f"Cell {cell.number}", "mutant"):
+                label, text = variants[index]
                 self.tried += 1
                 runner = CellRunner(self.stage, notebook_of(self.draft, edits={place: text}), {})
-                cases = {
-                    t.id: self.stage.hidden.cases[t.id] for t in self.stage.outline.tests if t.cell <= tests[-1].cell
-                }
-                if {test.id for test in tests}.isdisjoint(failures_in(runner.run(cases, Variation(tests[-1].cell)))):
-                    yield f"SURVIVOR cell {cell.number} passes {', '.join(test.id for test in tests)} with: {label}"
+                so_far = [test for test in self.stage.outline.tests if test.cell <= last_cell]
+                cases = {test.id: self.stage.hidden.cases[test.id] for test in so_far}
+                if set(ids).isdisjoint(failures_in(runner.run(cases, Variation(last_cell)))):
+                    yield f"SURVIVOR cell {cell.number} passes {', '.join(ids)} with: {label}"
 
 
 def _variants(cell: DraftCell) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import count
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from ..notebook.statements import Statement
 from ..questions.cases import credit_in, holds, judge, notes_in
 from .formats.draft import RECORDED, Draft, DraftCase
 from .libraries import Libraries
+from .progress import with_progress
 from .splitting import DEPTHS, Choices, Splitter
 from .survey import noticeable
 from .variables import recorded_value
@@ -78,7 +80,7 @@ class Settler:
         return cases
 
     def settle(self, drafts: Drafts) -> tuple[Cases, Run]:
-        while True:
+        for _ in with_progress(count(), "Trying the tests on the solution", "run"):
             splitters = self.splitters(drafts)
             cases: Cases = {test: [] for test in drafts}
             for trying, splitter in splitters.items():
@@ -89,7 +91,8 @@ class Settler:
             self.troubles = dict(self._troubles_in(run)) | self.troubles
             changes = [self._learn(splitter, trying, cases, run) for trying, splitter in splitters.items()]
             if not any(changes):
-                return cases, run
+                break
+        return cases, run
 
     def _learn(self, splitter: Splitter, trying: Trying, cases: Cases, run: Run) -> bool:
         """Return whether the case is to be made anew."""
@@ -119,7 +122,10 @@ class Settler:
                 seconds[run.places[item]] += observation.seconds
         slow, skipped = [place for place in self.provided if seconds[place] > SLOW_SECONDS], self.timings.slow_cells
         self.timings.cells = {place: noticeable(spent) for place, spent in seconds.items() if noticeable(spent)}
-        for candidates in [slow, *([place] for place in slow if len(slow) > 1)]:
+        attempts = [slow]  # All at once, and then one at a time.
+        if len(slow) > 1:
+            attempts += [[place] for place in slow]
+        for candidates in with_progress(attempts, "Leaving out slow cells", "run"):
             if not set(candidates) <= set(skipped):
                 self.timings.slow_cells = sorted({*skipped, *candidates})
                 skipped = skipped if failures_in(self.run(cases)) else self.timings.slow_cells

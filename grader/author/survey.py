@@ -30,6 +30,7 @@ from ..questions.question import ROOM_TO_SPARE, Question
 from ..sandbox.base import Sandbox
 from ..sandbox.wire import Call
 from .code import support_modules
+from .progress import with_progress
 from .source import Source
 
 TIMES_FOR_THE_REFERENCE = 30  # Of the least time limit, for a step that the checks need.
@@ -134,7 +135,7 @@ class Survey:
         right = results(everything := {*self.needed, *rest})
         if results(self.needed) == right or results(everything) != right:  # A random reference is refused later.
             return
-        for statement in reversed(rest):
+        for statement in with_progress(rest[::-1], "Finding what the checks need", "statement"):
             if results(everything - {statement}) == right:
                 everything.remove(statement)
         self.needed = everything
