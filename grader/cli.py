@@ -47,12 +47,12 @@ def grade_one(words: list[str]) -> NoReturn:
     arguments = parser.parse_intermixed_args(words)
     from .api import grade
 
-    gc.disable()  # One grade is over before a collection would pay.
+    gc.disable()  # The process ends after one grade, so collecting garbage would only cost time.
     confinement = {"unconfined": arguments.unconfined, "container": arguments.container}
     report = grade(*arguments.files, assignment=locate(arguments.assignment), **confinement)
     print(report.to_json() if arguments.json else report)
     sys.stdout.flush()
-    os._exit(0)  # All is cleared away, and taking NumPy apart would add a twentieth to the wait.
+    os._exit(0)  # The sandbox is already closed. Python's own shutdown, with NumPy loaded, would add 5% to the wait.
 
 
 def grade_class(words: list[str]) -> int:
@@ -134,8 +134,12 @@ def build(words: list[str]) -> int:
     from .author.build import build as run
 
     changed = run(locate(arguments.assignment), check=arguments.check, force=arguments.force, say=print)
-    print("\n".join(f"{'drifted' if arguments.check else 'updated'}: {name}" for name in changed) or "Up to date.")
-    return int(arguments.check and bool(changed))
+    verb = "drifted" if arguments.check else "updated"
+    for name in changed:
+        print(f"{verb}: {name}")
+    if not changed:
+        print("Up to date.")
+    return 1 if arguments.check and changed else 0
 
 
 def audit(words: list[str]) -> int:
@@ -213,11 +217,11 @@ COMMANDS: dict[str, Callable[[list[str]], int]] = {
 
 
 def main() -> NoReturn:
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more takes longer than any of our sums.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more threads costs more time than they save.
     words = sys.argv[1:]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    if words[:1] == ["--assignment"] and words[2:] and words[2] in COMMANDS:
-        words = words[2:] + words[:2]
+    if len(words) > 2 and words[0] == "--assignment" and words[2] in COMMANDS:
+        words = words[2:] + words[:2]  # `grade --assignment DIR build` means `grade build --assignment DIR`.
     try:
         sys.exit(COMMANDS[words[0]](words[1:]) if words and words[0] in COMMANDS else grade_one(words))
     except KeyboardInterrupt:

@@ -60,7 +60,8 @@ def automatic_part(paths: list[Path], *, only_once: bool = False) -> Report:
             shutil.rmtree(ASSIGNMENT / "reference", ignore_errors=True)
         grader = Grader(key, hidden, sandbox, ASSIGNMENT / "data", assignment.settings.notebook_libraries)
         report = grader.grade(Submission(read_paths(paths, key.limits.file_mb), key), results_count_alone=False)
-    if written := {question.id: question.points for question in key.outline.written} if key.outline else {}:
+    if key.outline and key.outline.written:
+        written = {question.id: question.points for question in key.outline.written}
         report.checks = [check for check in report.checks if check.id not in written]
         report.max_score = round(report.max_score - sum(written.values()), 6)
         listed = ", ".join(f"{name} ({points:g} points)" for name, points in written.items())

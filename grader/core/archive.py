@@ -31,14 +31,19 @@ def read_paths(paths: list[Path], limit_mb: int) -> list[Upload]:
     for path in paths:
         if not path.is_file() and not path.is_dir():
             raise GradekitError(f"{path}: no such file or folder")
-        inside = {f"{path.resolve().name}/{file.relative_to(path).as_posix()}": file for file in files_in(path)}
         room = limit_mb * 10**6
-        for name, file in sorted((inside if path.is_dir() else {path.name: path}).items(), key=_smallest_first):
-            if path.is_dir() and is_litter(name.partition("/")[2]):
-                continue
+        for name, file in sorted(_named_files(path).items(), key=_smallest_first):
             room -= file.stat().st_size
             uploads.append(Upload(name, file.read_bytes()) if room >= 0 else Upload(name, problem=too_large(limit_mb)))
     return uploads
+
+
+def _named_files(path: Path) -> dict[str, Path]:
+    """The file itself, or all in the folder but litter."""
+    if not path.is_dir():
+        return {path.name: path}
+    inside = {file.relative_to(path).as_posix(): file for file in files_in(path)}
+    return {f"{path.resolve().name}/{name}": file for name, file in inside.items() if not is_litter(name)}
 
 
 def _smallest_first(named: tuple[str, Path]) -> tuple[int, str]:

@@ -136,7 +136,9 @@ def _read_settings(text: str) -> Settings:
 
 def setting_error(text: str, path: str, problem: str) -> GradekitError:
     """Point at the line of a path such as results.checks[1].points, by finding each of its names in turn."""
-    text, position = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text), 0
+    # A comment may hold the same names. It goes, and its line ends stay.
+    text = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text)
+    position = 0
     for name, index in re.findall(r"([\w-]+)(?:\[(\d+)\])?", path):
         found = list(re.compile(rf"\b{name}\b(?=\s*[=\].])").finditer(text, position))
         position = found[min(int(index or 0), len(found) - 1)].start() if found else position

@@ -78,7 +78,7 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def unzipped(content: bytes) -> Files:
-    """Only for zips of our own. Handed-in ones go through grading.archive."""
+    """Only for zips of our own. Handed-in ones go through archive.py."""
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 

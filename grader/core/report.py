@@ -7,6 +7,8 @@ from typing import Literal
 
 import msgspec
 
+STATUS_WORDS = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "unmarked": "?", "blocked": "?"}
+
 
 class Doubt(StrEnum):
     """The reasons for review that the self-check words in its own way. In JSON, each is its text like any other."""
@@ -63,9 +65,7 @@ class Report(msgspec.Struct, kw_only=True):
 
 def score_line(check: CheckResult, report: Report) -> str:
     width = max(len(other.id) for other in report.checks)
-    word = {"passed": "ok", "partial": "PART", "failed": "FAIL", "missing": "-", "unmarked": "?", "blocked": "?"}[
-        check.status
-    ]
+    word = STATUS_WORDS[check.status]
     score = "?" if check.status in ("blocked", "unmarked") else f"{check.score:g}"
     extra = f" (extra credit: {check.extra_credit:g})" if check.extra_credit else ""
     return f"  {word:<4}  {check.id:<{width}}  {score:>4} / {check.max_score:<3g}  {check.title}{extra}"
@@ -80,5 +80,9 @@ def indented(message: str) -> str:
 
 def printable(text: str, limit: int = 300) -> str:
     """One short line of someone else's text, with no control codes."""
-    shown = "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text[:limit])
-    return shown + "..." * (len(text) > limit)
+    shown = "".join(c if c.isprintable() else _in_place_of(c) for c in text[:limit])
+    return f"{shown}..." if len(text) > limit else shown
+
+
+def _in_place_of(unprintable: str) -> str:
+    return " " if unprintable.isspace() else "?"

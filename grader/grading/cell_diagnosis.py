@@ -31,8 +31,7 @@ class CellDiagnosis:
                 continue
             report.checks.append(self._result(question))
             report.review += [doubt for doubt in dict.fromkeys(self._doubts(question)) if doubt not in report.review]
-        troubles = [self._trouble_with(statement) for statement in self.notebook.statements]
-        report.notes += [*self._syntax_errors(), *filter(None, troubles)][:MOST_NOTES]
+        report.notes += [*self._syntax_errors(), *self._troubles_with(self.notebook.statements)][:MOST_NOTES]
         if changed := sorted({statement.cell for statement in self.runner.work.overruled()}):
             cells = printable(", ".join(map(str, changed)))
             report.notes.append(f"The provided code took the place of the notebook's own, in cell {cells}.")
@@ -67,22 +66,29 @@ class CellDiagnosis:
                 else "The answer is not written yet."
             )
             return
-        public = [(case, self.shown.verdicts[Trying(test.id, number)]) for number, case in enumerate(test.cases)]
-        counted = list(zip(self.marking.cases[test.id], self.marking.verdicts(test), strict=True))
-        failed = [pair for pair in ([] if test.id in self.marking.stood_in else public) if not pair[1].outcome.passed]
-        case, verdict = (failed or [pair for pair in counted if not pair[1].outcome.passed])[0]
+        case, verdict = self._first_failure(test)
         yield explain(case, verdict, self.notebook.locate)
-        yield from list(filter(None, map(self._trouble_with, self.upstream(test))))[-2:]
+        yield from self._troubles_with(self.upstream(test))[-2:]
         for cell in (cell for place in test.depends_on for cell in self.runner.alignment.answer_at(place)):
             if error := self.notebook.errors.get(cell.number):
                 yield f"SyntaxError: {printable(error.msg, 100)}{self.notebook.line(cell.number, error.lineno or 1)}"
             elif not cell.is_code and self.runner.alignment.counterparts.get(test.depends_on[-1]) is cell:
                 yield f"Cell {cell.number} is a Markdown or raw cell. Make it a code cell."
 
+    def _first_failure(self, test: Test) -> tuple[Case, Verdict]:
+        """A public case comes first, unless a stand-in helped: the public cases were run without it."""
+        judged = list(zip(self.marking.cases[test.id], self.marking.verdicts(test), strict=True))
+        if test.id not in self.marking.stood_in:
+            public = [(case, self.shown.verdicts[Trying(test.id, number)]) for number, case in enumerate(test.cases)]
+            judged = public + judged
+        return next((case, verdict) for case, verdict in judged if not verdict.outcome.passed)
+
     def _stood_in_where_tested(self, test: Test) -> str:
         """The name of a stand-in that an assertion asks about without naming the test's own answer."""
         helpers = [name for place in self.marking.stood_in.get(test.id, []) for name in self.outline.cells[place].names]
-        for verdict in self.marking.verdicts(test, self.marking.first) if helpers else []:
+        if not helpers:
+            return ""
+        for verdict in self.marking.verdicts(test, self.marking.first):
             words = set(re.findall(r"\w+", verdict.assertion.text if verdict.assertion else ""))
             if words.isdisjoint(self.outline.cells[test.depends_on[-1]].names) and not words.isdisjoint(helpers):
                 return next(name for name in helpers if name in words)
@@ -109,6 +115,9 @@ class CellDiagnosis:
             for statement in statements
             if self.marking.first.places.get(statement, test.cell + 1) <= test.cell
         ]
+
+    def _troubles_with(self, statements: list[Statement]) -> list[str]:
+        return [trouble for statement in statements if (trouble := self._trouble_with(statement))]
 
     def _trouble_with(self, statement: Statement) -> str:
         line = self.notebook.line(statement.cell, statement.node.lineno).replace("\n", " ")
@@ -138,7 +147,7 @@ class CellDiagnosis:
         observed = self.marking.runs[test.id].observed
         errors = [verdict.outcome.raised for verdict in self.marking.verdicts(test)]
         errors += [observed[statement].raised for statement in self.upstream(test) if statement in observed]
-        return list(filter(None, errors))
+        return [error for error in errors if error]
 
     def _doubts(self, test: Test) -> Iterator[str]:
         run = self.marking.runs[test.id]

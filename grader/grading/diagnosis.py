@@ -49,7 +49,8 @@ class Diagnosis:
         """Those behind a failure."""
         if self.outcome.passed:
             return []
-        return list(filter(None, [self.outcome.raised, *map(self._error_of, self._upstream())]))
+        errors = [self.outcome.raised, *map(self._error_of, self._upstream())]
+        return [error for error in errors if error]
 
     def doubts(self) -> Iterator[str]:
         """Why this zero may not be the student's fault."""
@@ -86,7 +87,8 @@ class Diagnosis:
                     yield reason
         if outcome.cause is Cause.BLOCKED:
             return
-        yield from list(filter(None, map(self._trouble_with, self._upstream())))[:MOST_LINES]
+        troubles = [trouble for statement in self._upstream() if (trouble := self._trouble_with(statement))]
+        yield from troubles[:MOST_LINES]
         if self.question.id in self.marking.right_as_written:
             edited = listed(self.runner.places.edited)
             yield f"It relies on your changes to {edited}, and grading uses the provided code."

@@ -64,7 +64,8 @@ class Submission:
             self.notebook, self.notebook_problem = None, f"{shown(file)} cannot be graded: {problem}."
 
     def graded_files(self) -> list[Upload]:
-        return [*filter(None, [self.notebook_file]), *self.module_files.values(), *self.results_files.values()]
+        notebooks = [self.notebook_file] if self.notebook_file else []
+        return [*notebooks, *self.module_files.values(), *self.results_files.values()]
 
     def unused(self) -> dict[Upload, str]:
         graded = set(self.graded_files())

@@ -44,7 +44,9 @@ class Alignment:
 
     def answer_at(self, place: int) -> list[Cell]:
         """The cell, and those that the student added below it."""
-        return [*filter(None, [self.counterparts.get(place)]), *self.added.get(place, [])]
+        own = self.counterparts.get(place)
+        added = self.added.get(place, [])
+        return [own, *added] if own else list(added)
 
     def is_blank(self, place: int) -> bool:
         """Whether that answer is as it was handed out."""

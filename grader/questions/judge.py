@@ -48,7 +48,7 @@ def _is_vast(value: Any) -> bool:
         case range():
             return bool(value[LONGEST_RANGE:])
         case np.ndarray() if not value.nbytes:
-            return math.prod(filter(None, value.shape)) > LONGEST_RANGE
+            return math.prod(length for length in value.shape if length) > LONGEST_RANGE
         case np.ndarray():
             return value.dtype.kind == "O" and any(map(_is_vast, value.flat))
         case dict():

@@ -3,6 +3,8 @@
 No message gives a range away. The self-check has none, and asks only that the results are whole.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ..core.report import CheckResult
@@ -25,6 +27,10 @@ def mean_figure(settings: Results, name: str, arrays: Arrays) -> np.ndarray:
         return np.asarray(arrays[name].mean(axis=0)) if settings.arrays[name].per_run else arrays[name]
 
 
+def _first(problems: Iterable[str]) -> str:
+    return next((problem for problem in problems if problem), "")
+
+
 def score_mean(settings: Results, check: ResultCheck, ranges: Ranges, arrays: Arrays) -> CheckResult:
     problems = [not_finite({check.array: arrays[check.array]})]
     if (count := run_count(settings, arrays)) < settings.runs:
@@ -32,7 +38,7 @@ def score_mean(settings: Results, check: ResultCheck, ranges: Ranges, arrays: Ar
     for name, (low, high) in ranges.items():
         shown = f"Averaged over the runs, {name}" if settings.arrays[name].per_run else name
         problems.append(_outside(shown, mean_figure(settings, name, arrays), low, high))
-    if problem := next(filter(None, problems), ""):
+    if problem := _first(problems):
         return CheckResult(check.id, check.title, 0.0, check.points, "failed", problem)
     return CheckResult(check.id, check.title, check.points, check.points, "passed")
 
@@ -44,7 +50,7 @@ def score_runs(
 
     def problem_of(run: int) -> str:
         outside = (_outside(name, arrays[name][run], low[run], high[run]) for name, (low, high) in ranges.items())
-        return flaws[run] or next(filter(None, outside), "")
+        return flaws[run] or _first(outside)
 
     problems = [problem_of(run) for run in range(len(flaws))]
     earning = [run for run, problem in enumerate(problems) if not problem]

@@ -12,8 +12,10 @@ def close_figures(*, keep: bool) -> list[bytes]:
     if not (pyplot := sys.modules.get("matplotlib.pyplot")):
         return []
     pictures = []
-    for number in pyplot.get_fignums()[:MOST_FIGURES] if keep else []:
-        pyplot.figure(number).savefig(file := io.BytesIO(), format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
-        pictures.append(file.getvalue())
+    if keep:
+        for number in pyplot.get_fignums()[:MOST_FIGURES]:
+            file = io.BytesIO()
+            pyplot.figure(number).savefig(file, format="png", dpi=DOTS_PER_INCH, bbox_inches="tight")
+            pictures.append(file.getvalue())
     pyplot.close("all")
     return pictures

@@ -5,8 +5,10 @@ from pathlib import Path
 
 
 def lower_limit(limit: int, value: int) -> None:
-    ceiling = resource.getrlimit(limit)[1]
-    resource.setrlimit(limit, (value if ceiling == resource.RLIM_INFINITY else min(value, ceiling),) * 2)
+    _, ceiling = resource.getrlimit(limit)
+    if ceiling != resource.RLIM_INFINITY:
+        value = min(value, ceiling)
+    resource.setrlimit(limit, (value, value))
 
 
 def limit_memory(memory_mb: int) -> None:

@@ -61,7 +61,8 @@ class Session:
     def _receive(self, step: wire.Step) -> list[Observation]:
         observations: list[Observation] = []
         room = self.limits.reply_mb << 20
-        for _ in step.inputs if isinstance(step, wire.Call) else [step]:
+        replies = len(step.inputs) if isinstance(step, wire.Call) else 1
+        for _ in range(replies):
             self.watchdog.allow(step.seconds)
             while True:
                 message = wire.receive(self._process.reader, room)

@@ -61,8 +61,10 @@ def syscall_filter(may_write: bool) -> bytes:
         if (number := number_of(name)) >= 0:
             _succeed(library.seccomp_rule_add_array(rules, action, number, len(conditions), comparisons))
 
-    for name in ALWAYS if may_write else (*ALWAYS, "recvmsg"):
+    for name in ALWAYS:
         allow(name)
+    if not may_write:
+        allow("recvmsg")
     for name in RESHAPING:
         allow(name, action=writing)
     for name, flags in (("open", 1), ("openat", 2)):
