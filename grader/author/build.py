@@ -18,12 +18,12 @@ from ..core.layout import CHECKS, HIDDEN_KEY, LOCK, PUBLIC_KEY, RECIPES, RESULTS
 from ..grading.grader import Grader
 from ..grading.submission import Submission
 from ..sandbox.choose import for_own_code
+from .author_errors import refuse_author_errors
 from .checks import Check, load_checks
 from .code import Script
 from .drift import alike
 from .keys import KeyMaker
 from .outline_build import draft_of, empty_keys, with_outline
-from .slips import refuse_slips
 from .source import Source
 from .staging import for_the_solution, solution_fails, staged
 from .steps import Steps, digests
@@ -71,7 +71,8 @@ def generate(
         sandbox = stack.enter_context(for_own_code(stage))
         other = sandbox if upgrading else stack.enter_context(for_own_code(stage, hash_seed=1))
         checks = stack.enter_context(authors_checks(stage, steps.files))
-        refuse_slips(source, checks, old.settings.results, old.files[SETTINGS].decode("utf-8-sig", "replace"))
+        settings_text = old.files[SETTINGS].decode("utf-8-sig", "replace")
+        refuse_author_errors(source, checks, old.settings.results, settings_text)
         maker = KeyMaker(old.settings, source, steps.files, checks, Sandboxes(sandbox, other), strict=not upgrading)
         if old.settings.results and not upgrading:
             steps.run_experiment(old.settings.results, maker.survey.dispensable())

@@ -55,7 +55,8 @@ def support_modules(nodes: list[ast.stmt], files: Files) -> list[ast.stmt]:
     pending, seen = list(nodes), set[str]()
     for node in (part for statement in pending for part in ast.walk(statement)):
         if isinstance(node, ast.Import | ast.ImportFrom):
-            for module in [node.module or ""] if isinstance(node, ast.ImportFrom) else [a.name for a in node.names]:
+            modules = [node.module or ""] if isinstance(node, ast.ImportFrom) else [alias.name for alias in node.names]
+            for module in modules:
                 top = f"student_template/{module.partition('.')[0]}"
                 for name in sorted(set(files) - seen):
                     if name == f"{top}.py" or (name.startswith(f"{top}/") and name.endswith(".py")):

@@ -46,7 +46,9 @@ def import_source(source: Path, root: Path, say: Callable[[str], None]) -> None:
     if hidden:
         remarks.append(f"Kept from students, for the hidden tests: {', '.join(hidden)}.")
     if left:
-        listed = ", ".join(left[:MOST_LISTED]) + (f" and {len(left) - MOST_LISTED} more" if left[MOST_LISTED:] else "")
+        listed = ", ".join(left[:MOST_LISTED])
+        if len(left) > MOST_LISTED:
+            listed += f" and {len(left) - MOST_LISTED} more"
         remarks.append(f"Left behind, since nothing names them: {listed}. Files in {BESIDE} go to students.")
     with tempfile.TemporaryDirectory(prefix="gradekit-") as folder:
         write_folder(Path(folder), files | {BESIDE + path: file for path, file in beside.items()})

@@ -1,7 +1,7 @@
 """What an author may give as an input, and a solution return: values that survive the wire."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,14 @@ def _lost(value: Any, copy: Any) -> str:
         has_its_factory = getattr(value, "default_factory", None) is getattr(copy, "default_factory", None)
         return _lost(list(value.items()), list(copy.items())) if has_its_factory else name
     if isinstance(value, list | tuple | deque):
-        return next(filter(None, map(_lost, value, copy)), "")
+        return _first(map(_lost, value, copy))
     if isinstance(value, set | frozenset):
-        return next(filter(None, map(what_is_lost, value)), "")
+        return _first(map(what_is_lost, value))
     return "" if value is copy or value == copy or repr(value) == repr(copy) else name  # NaN is not equal to itself.
+
+
+def _first(type_names: Iterable[str]) -> str:
+    return next((name for name in type_names if name), "")
 
 
 def _same_in_pandas(value: Any, copy: Any) -> bool:
@@ -67,5 +71,5 @@ def opaque_in(value: Any) -> str:
     if isinstance(value, np.ndarray) and value.dtype.kind == "O":
         value = list(value.flat)
     if isinstance(value, list | tuple | deque | set | frozenset):
-        return next(filter(None, map(opaque_in, value)), "")
+        return _first(map(opaque_in, value))
     return value.kind if isinstance(value, Opaque) else ""

@@ -100,7 +100,8 @@ class Trial:
         cells = self.survey.source.notebook.by_filename
         sources = {"probes": self.survey.probes} | {name: cell.source for name, cell in cells.items()}
         lines = [sources[f.file].split("\n")[f.line - 1 : f.line] for f in raised.frames if f.file in sources]
-        return "".join([f", in `{line.strip()}`" for found in lines for line in found][-1:])
+        quoted = [line.strip() for found in lines for line in found]
+        return f", in `{quoted[-1]}`" if quoted else ""
 
 
 class KeyMaker:

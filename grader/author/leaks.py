@@ -71,7 +71,8 @@ def _float_arrays(value: Any) -> Iterator[np.ndarray]:
     if isinstance(value, Series | Table):
         value = columns_of(value)
     if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
             yield from _float_arrays(item)
     elif isinstance(value, float | np.ndarray):
         floats = np.ravel(value)

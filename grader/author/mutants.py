@@ -37,13 +37,19 @@ def mutants(solution: Function, region: Region) -> Iterator[Variant]:
                 if region.start < getattr(node, "lineno", 0) < region.end:
                     for replacement in _replacements(node, vocabulary):
                         _put(parent, name, index, replacement)
-                        dropped = isinstance(replacement, ast.Pass)
-                        shown = node if dropped else replacement if owner is node else owner
-                        yield Variant("drop " * dropped + ast.unparse(shown).split("\n")[0], ast.unparse(function))
+                        if isinstance(replacement, ast.Pass):
+                            label = f"drop {_first_line(node)}"
+                        else:
+                            label = _first_line(replacement if owner is node else owner)
+                        yield Variant(label, ast.unparse(function))
                     _put(parent, name, index, node)
                 yield from visit(node, owner)
 
     yield from visit(function, function)
+
+
+def _first_line(node: ast.AST) -> str:
+    return ast.unparse(node).partition("\n")[0]
 
 
 def _put(parent: ast.AST, name: str, index: int, node: ast.AST) -> None:

@@ -16,12 +16,12 @@ from ..core.outline import SHOWN_TESTS, Role
 from ..core.settings import Settings
 from ..grading.grader import Grader
 from ..grading.submission import Submission
+from .author_errors import RESERVED_IDS
 from .formats import FORMATS, ours
 from .formats.draft import Draft
 from .notebooks import new_cell, notebook_file
 from .outline_keys import OutlineMaker
 from .regions import MarkerError
-from .slips import RESERVED_IDS
 from .source import read_source
 from .staging import for_the_solution, solution_fails, staged
 from .survey import support_files

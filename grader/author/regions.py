@@ -82,7 +82,10 @@ def apart_from_mark_scheme(source: str) -> tuple[str, str]:
             kept.append(line)
         elif begins == ends:  # It has neither marker, or is a whole mark scheme.
             scheme.append(line)
-        start = 0 if ends else start or (number if begins else 0)
+        if ends:
+            start = 0
+        elif begins and not start:
+            start = number
     if start:
         raise MarkerError(start, "an unclosed mark scheme. Add END MARK SCHEME below it, in the same cell")
     return "\n".join(kept), "\n".join(scheme)

@@ -26,7 +26,7 @@ from .variables import recorded_value
 
 MOST_NOTED = 500_000  # Bytes for one case of the reference, so that a student's fit in a reply.
 SLOW_SECONDS = 0.25
-PATIENCE = 12.0  # As the reference's seconds, this allows two minutes for each statement.
+PATIENCE = 12.0  # A cell that is said to take the reference this many seconds gets two minutes for each statement.
 
 Drafts = dict[str, list[DraftCase]]  # By test.
 
@@ -35,7 +35,9 @@ class Settler:
     def __init__(self, stage: Stage, draft: Draft, solution: Notebook, libraries: Libraries) -> None:
         self.stage, self.draft, self.solution, self.libraries = stage, draft, solution, libraries
         self.timings = stage.key.timings
-        self.provided = [p for p, cell in enumerate(draft.cells) if cell.role is Role.PROVIDED and cell.kind == "code"]
+        self.provided = [
+            place for place, cell in enumerate(draft.cells) if cell.role is Role.PROVIDED and cell.kind == "code"
+        ]
         self.choices: dict[int, Choices] = {}
         self.troubles: dict[int, str] = {}  # By the source's cell.
         self._failures: dict[str, str] = {}
@@ -67,15 +69,8 @@ class Settler:
             cases, run = self.settle(drafts)
         if failed := failures_in(run):
             reasons = [f"{test}: {self._failures[test]}" for test in failed]
-            raise GradekitError(
-                " ".join(
-                    [
-                        f"the solution fails {len(failed)} of its tests: {', '.join(failed)}.",
-                        *reasons,
-                        *self.troubles.values(),
-                    ]
-                )
-            )
+            headline = f"the solution fails {len(failed)} of its tests: {', '.join(failed)}."
+            raise GradekitError(" ".join([headline, *reasons, *self.troubles.values()]))
         self._skip_what_is_slow(cases, run)
         return cases
 
@@ -97,12 +92,12 @@ class Settler:
     def _learn(self, splitter: Splitter, trying: Trying, cases: Cases, run: Run) -> bool:
         """Return whether the case is to be made anew."""
         case, choices, verdict = cases[trying.test][trying.number], splitter.choices, run.verdicts[trying]
-        before, observation = repr(choices), None if trying in run.left_out else run.observed.get(trying)
+        before = repr(choices)
+        observation = None if trying in run.left_out else run.observed.get(trying)
         if not verdict.outcome.passed:
             verdict = judge(case, observation) if observation else verdict  # The author may see all.
             reason = explain(replace(case, hidden=False), verdict, self.solution.locate)
-            if not self._failures.get(trying.test, "").startswith(reason):  # While it was split, it said more.
-                self._failures[trying.test] = reason
+            self._remember_failure(trying.test, reason)
         if not observation:
             return False
         if splitter.draft.variable:
@@ -114,13 +109,19 @@ class Settler:
                 choices.as_written = True
         return repr(choices) != before
 
+    def _remember_failure(self, test: str, reason: str) -> None:
+        """The latest reason is kept, unless it only repeats the start of the last: a split test also shows values."""
+        if not self._failures.get(test, "").startswith(reason):
+            self._failures[test] = reason
+
     def _skip_what_is_slow(self, cases: Cases, run: Run) -> None:
         """Each slow provided cell without which the solution still passes."""
         seconds: dict[int, float] = defaultdict(float)
         for item, observation in run.observed.items():
             if not (isinstance(item, Statement) and item.only_defines):
                 seconds[run.places[item]] += observation.seconds
-        slow, skipped = [place for place in self.provided if seconds[place] > SLOW_SECONDS], self.timings.slow_cells
+        slow = [place for place in self.provided if seconds[place] > SLOW_SECONDS]
+        skipped = self.timings.slow_cells
         self.timings.cells = {place: noticeable(spent) for place, spent in seconds.items() if noticeable(spent)}
         attempts = [slow]  # All at once, and then one at a time.
         if len(slow) > 1:
@@ -128,11 +129,12 @@ class Settler:
         for candidates in with_progress(attempts, "Leaving out slow cells", "run"):
             if not set(candidates) <= set(skipped):
                 self.timings.slow_cells = sorted({*skipped, *candidates})
-                skipped = skipped if failures_in(self.run(cases)) else self.timings.slow_cells
+                if not failures_in(self.run(cases)):
+                    skipped = self.timings.slow_cells
         self.timings.slow_cells = skipped
 
     def _troubles_in(self, run: Run) -> Iterator[tuple[int, str]]:
-        """The first in each cell comes last."""
+        """By the source's cell, and in reverse order, so that a dict of them keeps the first trouble in each cell."""
         for item in (item for item in reversed(run.places) if isinstance(item, Statement)):
             number, observation = self.draft.cells[run.places[item]].number, run.observed.get(item)
             if item in run.left_out and run.places[item] not in self.provided:

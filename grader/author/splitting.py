@@ -130,7 +130,8 @@ class Splitter:
             return ast.Expr(tester_call("note", ast.Constant(len(self.assertions) - 1), *condition.holes))
         if isinstance(test, ast.Call) and self.path_of(test.func) in ASSERTERS:
             return ast.Expr(test)
-        return ast.Assert(test, tester_call("why", ast.Constant(text), *filter(None, [message])))
+        messages = [message] if message else []
+        return ast.Assert(test, tester_call("why", ast.Constant(text), *messages))
 
     def path_of(self, node: ast.AST) -> str:
         return self.libraries.path_of(node, self.local)
@@ -209,8 +210,10 @@ def _hole(node: ast.expr) -> Hole:
         case ast.Call(func=ast.Attribute(value=ast.Constant(value=owner), attr=method), args=[value, *flags]) if (
             owner == TESTER
         ):
+            if method == "kinds":
+                return Hole(ast.unparse(value), "kinds")
             is_hashed = method == "summary" and ast.unparse(flags[0]) == "True"
-            return Hole(ast.unparse(value), "kinds" if method == "kinds" else "digest" if is_hashed else "text")
+            return Hole(ast.unparse(value), "digest" if is_hashed else "text")
     return Hole(ast.unparse(node))
 
 

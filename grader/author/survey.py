@@ -204,8 +204,9 @@ class Survey:
         shown = Notebook.of_code([cell.blank for cell in self.source.code]).statements
         nodes = [statement.node for statement in shown]
         for node in (part for top in nodes + support_modules(nodes, self.files) for part in ast.walk(top)):
-            for module in Statement(node, "").modules if isinstance(node, Import) else ():
-                yield from (module, module.partition(".")[0])
+            if isinstance(node, Import):
+                for module in Statement(node, "").modules:
+                    yield from (module, module.partition(".")[0])
         yield from (module for statement in shown for module in statement.modules)
         for requirement in self.settings.libraries:
             yield from _top_modules(requirement)

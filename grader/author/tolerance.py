@@ -64,7 +64,8 @@ def _float_arrays(value: Any) -> Iterator[np.ndarray]:
     if isinstance(value, float | complex | np.inexact) or (isinstance(value, np.ndarray) and value.dtype.kind in "fc"):
         yield np.ravel(value)
     elif isinstance(value, (dict, set, frozenset, *SEQUENCES)) and not isinstance(value, range):
-        for item in value.values() if isinstance(value, dict) else value:
+        items = value.values() if isinstance(value, dict) else value
+        for item in items:
             yield from _float_arrays(item)
     elif isinstance(value, np.ndarray) and value.dtype.kind == "O":
         yield from _float_arrays(list(value.flat))

@@ -38,7 +38,12 @@ def _read_cell(draft: Draft, number: int, cell: NotebookNode) -> None:
     is_answer = bool(about.get("solution")) or (blank != public and not is_test)
     if about.get("solution") and blank == public:
         blank = stub
-    role = Role.TEST if is_test else Role.ANSWER if is_answer else Role.PROVIDED
+    if is_test:
+        role = Role.TEST
+    elif is_answer:
+        role = Role.ANSWER
+    else:
+        role = Role.PROVIDED
     if public != text and not is_test:
         draft.remarks.append(f"Cell {number} has hidden tests but no points, so they are left out.")
     shown = AUTOTEST.sub(r"\1# Compared with the solution's:\3", blank) if is_test else blank
@@ -53,9 +58,10 @@ def _read_cell(draft: Draft, number: int, cell: NotebookNode) -> None:
 
 def _expanded(text: str) -> str:
     def assertions(line: re.Match[str]) -> str:
-        snippets = filter(None, map(str.strip, line[3].split(";")))
+        indent, is_hashed = line[1], bool(line[2])
+        snippets = [snippet.strip() for snippet in line[3].split(";") if snippet.strip()]
         return "\n".join(
-            f"{line[1]}assert {THE_TESTER}.summary(({s}), {bool(line[2])}) == {RECORDED}" for s in snippets
+            f"{indent}assert {THE_TESTER}.summary(({snippet}), {is_hashed}) == {RECORDED}" for snippet in snippets
         )
 
     return AUTOTEST.sub(assertions, text)

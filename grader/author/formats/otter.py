@@ -47,8 +47,11 @@ def read(cells: list[NotebookNode]) -> Draft:
 
 
 def _boundary(cell: NotebookNode) -> re.Match[str] | None:
-    fenced = FENCED.match(cell.source.strip()) if cell.cell_type == "markdown" else None
-    return BOUNDARY.match(fenced[1] if fenced else cell.source.strip()) if fenced or cell.cell_type == "raw" else None
+    if cell.cell_type == "raw":
+        return BOUNDARY.match(cell.source.strip())
+    if cell.cell_type == "markdown" and (fenced := FENCED.match(cell.source.strip())):
+        return BOUNDARY.match(fenced[1])
+    return None
 
 
 class Reader:
@@ -136,8 +139,9 @@ class Reader:
         name, points = str(question.settings["name"]), question.settings.get("points")
         if question.settings.get("manual"):
             places = question.answers or [self.draft.add(DraftCell(number, "markdown", Role.ANSWER, PROMPT, PROMPT))]
-            # Where there are tests too, Otter gives them the question's points.
-            own_name, worth = (f"{name}-by-hand", 0) if question.tests else (name, 1 if points is None else points)
+            own_name, worth = name, 1 if points is None else points
+            if question.tests:  # Otter gives them the question's points.
+                own_name, worth = f"{name}-by-hand", 0
             self.draft.unshown[own_name] = question.unshown
             self.draft.written.append(
                 Written(id=own_name, title="Marked by hand", points=as_points(worth), cells=places)

@@ -97,9 +97,12 @@ def shared_out(total: Any, named: list[float | None]) -> list[float]:
         total, named = None, total
     elif isinstance(total, dict):
         total = as_points(total.get("each", 1)) * len(named)
-    total, named = None if total is None else as_points(total), [n if n is None else as_points(n) for n in named]
+    total = None if total is None else as_points(total)
+    named = [None if points is None else as_points(points) for points in named]
     given = sum(points for points in named if points is not None)
     if total is not None and given > total:
         raise MarkerError(1, "its tests name more points than the question has")
-    left = (0 if given else 1) if total is None else total - given
+    if total is None:
+        total = given or 1
+    left = total - given
     return [float(left / named.count(None) if points is None else points) for points in named]

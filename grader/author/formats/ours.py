@@ -67,7 +67,12 @@ def _read_cell(draft: Draft, number: int, cell: NotebookNode, about: About) -> N
             raise MarkerError(line, "this marker would hide nothing. docs/reference.md lists those that do")
     if blank == public and (about.variable or about.written):
         blank = stub
-    role = Role.TEST if about.test else Role.PROVIDED if blank == public else Role.ANSWER
+    if about.test:
+        role = Role.TEST
+    elif blank == public:
+        role = Role.PROVIDED
+    else:
+        role = Role.ANSWER
     made = DraftCell(number, cell.cell_type, role, blank, text, [about.test] if about.test else [])
     made.attachments, made.tags = cell.get("attachments", {}), about.tags
     place = draft.add(made)

@@ -13,9 +13,11 @@ FEWEST_SAMPLES = 5
 RESERVED_IDS = ["student", "score", "total", "late"]  # grades.csv and adjustments use them.
 
 
-def refuse_slips(source: Source, checks: list[Check], results: Results | None, settings_text: str) -> None:
+def refuse_author_errors(source: Source, checks: list[Check], results: Results | None, settings_text: str) -> None:
     ids = [check.id for check in checks]
-    taken = RESERVED_IDS + ids + [check.id for check in (results.checks if results else [])]
+    taken = RESERVED_IDS + ids
+    if results:
+        taken += [check.id for check in results.checks]
     for check in checks:
         if taken.count(check.id) > 1:
             raise GradekitError(f"{check.place}: the id {check.id!r} is taken. Choose another, and name the answer=")
