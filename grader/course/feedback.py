@@ -17,7 +17,7 @@ def short_comment(grade: Grade, out_of: float) -> str:
     for check in grade.checks:
         if check.score < check.max_score or grade.said_of(check.id):
             said = [f"{check.id}: {_score_of(check)} of {check.max_score:g}.", check.hint, grade.said_of(check.id)]
-            parts += filter(None, said)
+            parts += [part for part in said if part]
     return " ".join(parts)
 
 
@@ -25,16 +25,23 @@ def as_notebook(title: str, record: Record | None, grade: Grade, out_of: float) 
     checks = {check.id for check in grade.checks}
     opening = [remark for subject, remark in grade.remarks.items() if subject not in checks]
     if record:
-        opening += [f"Graded: {', '.join(record.graded_files)}"] if record.graded_files else []
+        if record.graded_files:
+            opening.append(f"Graded: {', '.join(record.graded_files)}")
         opening += record.report.notes
-    texts = [f"# {_escaped(title)}\n\n**{grade.score:g} / {out_of:g}**\n\n{_verbatim(chr(10).join(opening))}"]
-    for check in grade.checks:
-        said = "\n".join(filter(None, [check.message, grade.said_of(check.id)]))
-        code = "\n\n".join(map(_numbered, record.excerpts(check.id))) if record and not check.has_full_marks else ""
-        heading = f"## {_escaped(check.id)}: {_score_of(check)} / {check.max_score:g}\n\n{_escaped(check.title)}"
-        texts.append("\n\n".join(filter(None, [heading, _verbatim(said), code and f"Your code:\n\n{_verbatim(code)}"])))
+    preamble = _verbatim("\n".join(opening))
+    texts = [f"# {_escaped(title)}\n\n**{grade.score:g} / {out_of:g}**\n\n{preamble}"]
+    texts += [_section(check, record, grade) for check in grade.checks]
     cells = [{"cell_type": "markdown", "metadata": {}, "source": text} for text in texts]
     return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells}, indent=1).encode()
+
+
+def _section(check: CheckResult, record: Record | None, grade: Grade) -> str:
+    paragraphs = [f"## {_escaped(check.id)}: {_score_of(check)} / {check.max_score:g}", _escaped(check.title)]
+    if said := [text for text in (check.message, grade.said_of(check.id)) if text]:
+        paragraphs.append(_verbatim("\n".join(said)))
+    if record and not check.has_full_marks and (excerpts := record.excerpts(check.id)):
+        paragraphs += ["Your code:", _verbatim("\n\n".join(map(_numbered, excerpts)))]
+    return "\n\n".join(paragraphs)
 
 
 def _score_of(check: CheckResult) -> str:

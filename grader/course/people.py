@@ -73,10 +73,12 @@ def everyone(students: list[Student], gradebook: Gradebook | None, groups: Group
             people.append(Person(student.key, members[0].name, student, members[0]))
         else:
             people += [Person(member.key, member.name, student, member) for member in members]
-            people += [] if members else [Person(student.key, student.name, student)]
+            if not members:
+                people.append(Person(student.key, student.name, student))
     claimed: dict[object, Person] = {}
     for person in people:
-        for claim in (person.key, person.member.line) if person.member else (person.key,):
+        claims = (person.key, person.member.line) if person.member else (person.key,)
+        for claim in claims:
             if (rival := claimed.setdefault(claim, person)) is not person and person.student and rival.student:
                 raise TwoReadings(
                     f"both {rival.student.key} and {person.student.key} could be the work of {person.name}. "
@@ -113,8 +115,12 @@ def _in_groups(students: list[Student], roll: Roll, groups: Groups) -> dict[str,
             index[plain(student.lms_id)].append(student)
 
     def handed_in_by(*names: str) -> list[Student]:
-        found = (index.get(form(name)) for name in names for form in (plain, words, squashed))
-        return list({student.key: student for student in next(filter(None, found), [])}.values())
+        """By the first of the names that anyone has."""
+        for name in names:
+            for form in (plain, words, squashed):
+                if found := index.get(form(name)):
+                    return list({student.key: student for student in found}.values())
+        return []
 
     people: dict[str, list[Person]] = defaultdict(list)
     for group, names in groups.items():
@@ -128,7 +134,8 @@ def _in_groups(students: list[Student], roll: Roll, groups: Groups) -> dict[str,
                 raise TwoReadings(f"{both} could each be the work of {name}, in {group}. Take one out with --remove")
             for student in candidates:
                 is_their_own = len(names) == 1 or (not shared and bool(own[name]))
-                key = student.key if is_their_own else row.key if row else printable(name, 200)
+                member_key = row.key if row else printable(name, 200)
+                key = student.key if is_their_own else member_key
                 people[student.key].append(Person(key, row.name if row else name, student, row, [name]))
     return people
 
@@ -156,16 +163,23 @@ class Directory:
 
     def _add(self, key: str, student: Student | None, names: list[str]) -> None:
         self.work[key] = student
-        for name in filter(None, [key, *names]):
+        for name in (key, *names):
+            if not name:
+                continue
             for form in (plain, words, squashed):
                 self._loose[form(name)].add(key)
+
+    def _loosely(self, name: str) -> set[str]:
+        """The keys that fit the strictest form of the name that any fits."""
+        for form in (plain, words, squashed):
+            if form(name) and (keys := self._loose.get(form(name))):
+                return keys
+        return set()
 
     def find(self, name: str) -> str:
         if name in self.work:
             return name
-        found = next(
-            filter(None, (self._loose.get(form(name)) for form in (plain, words, squashed) if form(name))), set()
-        )
+        found = self._loosely(name)
         if len(found) != 1:
             problem = (
                 f"could be {' or '.join(sorted(found))}"

@@ -82,9 +82,10 @@ class Previewer:
         for name, content in self.files.items():
             if (kind := mimetypes.guess_type(name)[0]) in PICTURE_KINDS and name in named:
                 pictures[name] = self._kept(data_address(kind, content))
-        for name, bundle in attachments.items() if isinstance(attachments, dict) else ():
-            if isinstance(bundle, dict) and name in named:
-                pictures[name] = self._kept(_picture_in(bundle))
+        if isinstance(attachments, dict):
+            for name, bundle in attachments.items():
+                if isinstance(bundle, dict) and name in named:
+                    pictures[name] = self._kept(_picture_in(bundle))
         return ShownCell(False, source, pictures)
 
     def _output(self, output: dict[str, Any]) -> Output:

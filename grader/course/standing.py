@@ -45,7 +45,7 @@ class Grade:
 
     def said_of(self, subject: str) -> str:
         """All that the instructor has to say of it, as plain text."""
-        return " ".join(filter(None, [*map(in_words, self.items.get(subject, [])), self.remarks.get(subject)]))
+        return _sentences(*map(in_words, self.items.get(subject, [])), self.remarks.get(subject))
 
 
 @dataclass
@@ -206,7 +206,10 @@ def _decided(grade: Grade, check: CheckResult, rubric: Rubric) -> CheckResult:
     if check.status != "unmarked":
         return replace(check, score=score)
     decided = replace(check, score=score, message="")
-    decided.status = "passed" if score >= check.max_score else "partial" if score else "failed"
+    if score >= check.max_score:
+        decided.status = "passed"
+    else:
+        decided.status = "partial" if score else "failed"
     return decided
 
 
@@ -231,13 +234,18 @@ def _add_comments(grade: Grade) -> None:
             comments[decision.subject] = [f"Your due date is {decision.due:%Y-%m-%d %H:%M}."] if decision.due else []
         comments[decision.subject].append(decision.comment)
     for subject, said in comments.items():
-        if text := " ".join(filter(None, [grade.remarks.get(subject), *said])):
+        if text := _sentences(grade.remarks.get(subject), *said):
             grade.remarks[subject] = text
+
+
+def _sentences(*texts: str | None) -> str:
+    """Those that are not empty, with a space between them."""
+    return " ".join(text for text in texts if text)
 
 
 def described(decision: Decision, rubric: Rubric) -> str:
     score = "" if decision.score is None else f" = {decision.score:g}"
-    said = " ".join(filter(None, [*map(in_words, items_of(decision, rubric)), decision.comment]))
+    said = _sentences(*map(in_words, items_of(decision, rubric)), decision.comment)
     comment = f' "{said}"' if said else ""
     made = f"by {decision.who} on {decision.when:%Y-%m-%d}"
     return f"decision {decision.number}, {decision.subject}{score}{comment}, {made}."

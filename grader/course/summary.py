@@ -79,7 +79,9 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         yield "No submission matches a row of the gradebook. Is it this class's, with its columns of ids and names?"
     if course.gradebook:
         yield from course.gradebook.remarks(course.memory, marks, course.out_of)
-        yield from filter(None, (_on_row(person) for person in everyone))
+        for person in everyone:
+            if remark := _on_row(person):
+                yield remark
     elif any(student.layout == "moodle" for student in course.students):
         yield "If students worked in teams, give Moodle's worksheet with --gradebook before you upload feedback.zip."
 

@@ -37,8 +37,9 @@ def guides_of(course: Course) -> dict[str, Guide]:
     if drawn := course.store.record(NOBODY):
         for question in drawn.written.keys() & guides.keys():
             guides[question].figures = course.answer(drawn.written[question]).figures
-            for cell in guides[question].solution if guides[question].figures else []:
-                cell.outputs = []
+            if guides[question].figures:
+                for cell in guides[question].solution:
+                    cell.outputs = []
     return guides
 
 

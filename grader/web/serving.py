@@ -36,7 +36,12 @@ def serve(out: Path, port: int | None, host: str, no_browser: bool, unconfined: 
     app = make_app(Site(desk, Claims(out), unconfined), guard, port)
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # It warns whenever a request has to wait.
     server = create_server(app, sockets=[listener], threads=8, max_request_body_size=LARGEST_REQUEST)
-    name = socket.gethostname() if host in ANY_ADDRESS else f"[{host}]" if ":" in host else host
+    if host in ANY_ADDRESS:
+        name = socket.gethostname()
+    elif ":" in host:  # An IPv6 address.
+        name = f"[{host}]"
+    else:
+        name = host
     address = f"http://{name}:{port}/?token="
     print(
         f"Marking {out}. Whoever has this address can change grades. Ctrl-C stops.\n{address}{guard.token}", flush=True
