@@ -114,7 +114,10 @@ def roots(tmp_path_factory):
 def test_an_expected_exception(roots, line, says):
     (result,) = roots.grade(root_with(line)).checks
     assert result.score == (not says)
-    assert says in result.message
+    if says:
+        assert says in result.message
+    else:
+        assert (result.status, result.message) == ("passed", "")
 
 
 def test_raising_on_every_input_earns_nothing(roots):
@@ -266,7 +269,10 @@ def bandit(tmp_path_factory):
 def test_a_random_answer_is_judged_by_its_distribution(bandit, cell, says):
     (result,) = bandit.grade(cell).checks
     assert result.score == (not says)
-    assert says in result.message
+    if says:
+        assert says in result.message
+    else:
+        assert (result.status, result.message) == ("passed", "")
 
 
 def test_the_self_check_tests_the_distribution_too(bandit):

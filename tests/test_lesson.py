@@ -202,7 +202,10 @@ DECAY = (NEW_WEIGHT, "return 0.999 * w + step_size")
 def test_the_experiment_gives_what_the_formula_gives_and_says_when_it_is_slow(bundle, edits, first, remark):
     *remarks, difference = after_the_answers(bundle, AGAINST_PLAIN_NUMPY, *edits, first=first).splitlines()
     assert float(difference) < 1e-13
-    assert remark in "\n".join(remarks) if remark else not remarks
+    if remark:
+        assert remark in "\n".join(remarks)
+    else:
+        assert not remarks
 
 
 def test_a_changed_constant_is_compiled_anew(bundle):

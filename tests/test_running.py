@@ -181,7 +181,8 @@ def test_a_reference_may_use_ipython_too(boxes):
     assert report.score == 3
     assert "Not run, since no check needed them: cell 11." in report.notes
     audit = run("audit", "--assignment", boxes.root, status=1).stdout
-    assert all("asyncio.sleep" in line for line in audit.splitlines() if line.startswith("SURVIVOR"))
+    survivors = [line for line in audit.splitlines() if line.startswith("SURVIVOR")]
+    assert survivors and all("asyncio.sleep" in line for line in survivors)
     assert "is right but fails" not in audit
 
 

@@ -197,7 +197,7 @@ def test_the_self_checks_give_a_caller_no_score_until_its_helper_is_mended(pairs
     assert "fix `yields` first" in unpassed["uses_yields"]["message"]
     live = in_jupyter(bundle, *cells)
     assert (live.count("✓"), live.count("✗")) == (10, 2)
-    assert all(check["message"] in live for check in unpassed.values())
+    assert all(check["message"] and check["message"] in live for check in unpassed.values())
 
 
 def test_check_and_the_self_check_and_grade_agree(tmp_path):
