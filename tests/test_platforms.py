@@ -60,7 +60,7 @@ def test_a_question_that_is_marked_by_hand_is_left_to_the_platform(tmp_path):
     solution = {"a.ipynb": (week / "reference/solution.ipynb").read_bytes()}
     package = Package("gradescope", tmp_path / "one", "--assignment", week)
     results = package.gradescope(solution)
-    assert "why_median (3 points)" in package.said and "by hand, and not part of this score" in results["output"]
+    assert "why_median (worth 3)" in package.said and "by hand, and not part of this score" in results["output"]
     assert [(test["status"], test["max_score"]) for test in results["tests"]] == [("passed", 4), ("passed", 3)]
     assert Package("coursera", tmp_path / "other", "--assignment", week).coursera(solution)["fractionalScore"] == 1
 

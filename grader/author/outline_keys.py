@@ -21,6 +21,7 @@ from ..notebook.statements import Import, Statement
 from ..sandbox.base import Sandbox
 from .formats.draft import Draft
 from .libraries import Libraries
+from .progress import with_progress
 from .settling import Settler, failures_in
 
 
@@ -91,7 +92,7 @@ class OutlineMaker:
             yield made
 
     def _find_dependencies(self) -> None:
-        for place in self.answers:
+        for place in with_progress(self.answers, "Finding what each test needs", "answer"):
             if later := [test for test in self.outline.tests if test.cell > place]:
                 failed = failures_in(self.settler.run(self.hidden.cases, notebook_of(self.draft, blank=[place])))
                 for test in (test for test in later if test.id in failed):
@@ -115,7 +116,8 @@ class OutlineMaker:
 
     def _gaps(self) -> Iterator[str]:
         def cells(places: list[int]) -> str:
-            return f"cell{'s' * (len(places) > 1)} {', '.join(str(self.draft.cells[p].number) for p in places)}"
+            numbers = ", ".join(str(self.draft.cells[place].number) for place in places)
+            return f"cells {numbers}" if len(places) > 1 else f"cell {numbers}"
 
         by_hand = {place for written in self.outline.written for place in written.cells}
         tested = {place for test in self.outline.tests for place in test.depends_on}

@@ -37,5 +37,5 @@ def grading_requirements(libraries: list[str]) -> list[str]:
 def _on_written_questions(key: PublicKey) -> str:
     if not key.outline or not key.outline.written:
         return ""
-    listed = ", ".join(f"{question.id} ({question.points:g} points)" for question in key.outline.written)
+    listed = ", ".join(f"{question.id} (worth {question.points:g})" for question in key.outline.written)
     return f"The autograder leaves these out, so add them on the platform as questions marked by hand: {listed}."

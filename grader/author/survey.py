@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from ..core.assignment import distribution_name
 from ..core.errors import GradekitError
 from ..core.files import Files
 from ..core.key import LessonKey, PublicKey, Timings
 from ..core.layout import BESIDE, SETTINGS
 from ..core.observation import Observation
 from ..core.outcome import RIGHT, Outcome
+from ..core.requirements import distribution_name
 from ..core.settings import Settings
 from ..core.target import Target
 from ..grading.plan import Approach, Visit
@@ -30,6 +30,7 @@ from ..questions.question import ROOM_TO_SPARE, Question
 from ..sandbox.base import Sandbox
 from ..sandbox.wire import Call
 from .code import support_modules
+from .progress import with_progress
 from .source import Source
 
 TIMES_FOR_THE_REFERENCE = 30  # Of the least time limit, for a step that the checks need.
@@ -134,7 +135,7 @@ class Survey:
         right = results(everything := {*self.needed, *rest})
         if results(self.needed) == right or results(everything) != right:  # A random reference is refused later.
             return
-        for statement in reversed(rest):
+        for statement in with_progress(rest[::-1], "Finding what the checks need", "statement"):
             if results(everything - {statement}) == right:
                 everything.remove(statement)
         self.needed = everything
@@ -203,8 +204,9 @@ class Survey:
         shown = Notebook.of_code([cell.blank for cell in self.source.code]).statements
         nodes = [statement.node for statement in shown]
         for node in (part for top in nodes + support_modules(nodes, self.files) for part in ast.walk(top)):
-            for module in Statement(node, "").modules if isinstance(node, Import) else ():
-                yield from (module, module.partition(".")[0])
+            if isinstance(node, Import):
+                for module in Statement(node, "").modules:
+                    yield from (module, module.partition(".")[0])
         yield from (module for statement in shown for module in statement.modules)
         for requirement in self.settings.libraries:
             yield from _top_modules(requirement)

@@ -22,6 +22,7 @@ from .layout import (
     SOLUTION,
     TEMPLATE,
 )
+from .requirements import distribution_name
 from .settings import Settings
 
 
@@ -103,10 +104,6 @@ def _as_built(content: bytes, built: str) -> bytes:
     return next((form for form in (unix, unix.replace(b"\n", b"\r\n")) if digest(form) == built), content)
 
 
-def distribution_name(requirement: str) -> str:
-    return re.split(r"[^\w.-]", requirement.strip())[0]
-
-
 def _require(library: str) -> None:
     """A missing one would otherwise fail just those students who use it."""
     from importlib import metadata
@@ -139,7 +136,9 @@ def _read_settings(text: str) -> Settings:
 
 def setting_error(text: str, path: str, problem: str) -> GradekitError:
     """Point at the line of a path such as results.checks[1].points, by finding each of its names in turn."""
-    text, position = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text), 0
+    # A comment may hold the same names. It goes, and its line ends stay.
+    text = re.sub(r"(?m)^\s*?#.*", lambda comment: "\n" * comment[0].count("\n"), text)
+    position = 0
     for name, index in re.findall(r"([\w-]+)(?:\[(\d+)\])?", path):
         found = list(re.compile(rf"\b{name}\b(?=\s*[=\].])").finditer(text, position))
         position = found[min(int(index or 0), len(found) - 1)].start() if found else position

@@ -14,7 +14,6 @@ from ..core.errors import GradekitError, Unreadable
 from ..core.files import is_litter
 from .lms import FOLDERS, LAYOUTS, SYSTEMS
 from .lms.base import WORK, Claim, Known, Layout, TwoReadings
-from .lms.canvas import Canvas
 
 DEEPEST_WRAPPER = 4
 
@@ -43,8 +42,12 @@ def sort_download(entries: list[Entry], known: Known) -> Sorted:
     remarks = {entry.path: claim.remark for claim, entry in claims}
     unclaimed = {}
     for path in (entry.path for entry in entries if not entry.path.endswith("/")):
-        if reason := LITTER if is_litter(path) else remarks.get(path, "its name ties it to no student"):
-            unclaimed[path] = reason
+        if is_litter(path):
+            unclaimed[path] = LITTER
+        elif path not in remarks:
+            unclaimed[path] = "its name ties it to no student"
+        elif remarks[path]:
+            unclaimed[path] = remarks[path]
     return Sorted(layout, claims, unclaimed)
 
 
@@ -58,7 +61,7 @@ def _layout(paths: list[str], known: Known) -> tuple[Layout, str]:
             misfits = [name for name in names if not system.fits(name)]
             if len(misfits) == len(names) or chosen not in (None, system):
                 continue
-            if isinstance(system, Canvas) and not chosen and not system.is_plausible(names):
+            if not chosen and not system.is_plausible(names):
                 continue
             if misfits and not chosen:
                 raise TwoReadings(

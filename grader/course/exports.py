@@ -21,9 +21,8 @@ from .lms.base import Feedback
 from .names import slugs
 from .people import Person
 from .records import NOBODY, REMOVED, TOTAL, Decision, in_order
-from .rubric import in_words, items_of
 from .sheets import for_excel
-from .standing import Case, Grade, fates
+from .standing import Case, Grade, fates, said_in
 
 LAST_COLUMNS = ["name", "late", "review", "unmarked", "comment"]
 
@@ -152,7 +151,7 @@ class Exports:
     def _comment_on(self, decision: Decision) -> str:
         if decision.item:
             return told(decision, self.course.rubric)
-        return " ".join(filter(None, [*map(in_words, items_of(decision, self.course.rubric)), decision.comment]))
+        return said_in(decision, self.course.rubric)
 
 
 def gradebook_name(course: Course) -> str:

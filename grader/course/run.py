@@ -48,7 +48,7 @@ class Options:
 def grade_course(options: Options, say: Callable[[str], None]) -> bool:
     """Return whether every student got a grade."""
     out = options.out
-    _refuse_slips(options)
+    _refuse_bad_options(options)
     with open_alone(out) as store:
         # A slip in any file that was given leaves the class as it was.
         with store.transaction():
@@ -56,7 +56,7 @@ def grade_course(options: Options, say: Callable[[str], None]) -> bool:
             notes = list(_take_in(course, options))
             course.memory.revision += 1
             store.remember(course.memory)
-        private = tuple(filter(None, [options.submissions, out]))
+        private = (options.submissions, out) if options.submissions else (out,)
         done = regrade(course, private, options.scheduler, options.container)
         course.reload()  # Markers may have been at work meanwhile.
         course.memory.revision += 1
@@ -78,7 +78,7 @@ def has_class(out: Path) -> bool:
     return any((out / ".state").glob("class.*"))
 
 
-def _refuse_slips(options: Options) -> None:
+def _refuse_bad_options(options: Options) -> None:
     """Before anything is written."""
     if options.layout and options.layout not in LAYOUTS:
         raise GradekitError(f"there is no --layout {options.layout}. Choose from {', '.join(LAYOUTS)}")

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from ..core.files import is_litter
 from .course import Course
 from .gradebook import Mark
 from .lines import Line
@@ -54,9 +55,9 @@ def on_the_unmarked(lines: list[Line], *, with_unmarked: bool) -> Iterator[str]:
     if not (waiting := sum(line.awaits_marks for line in lines)):
         return
     if with_unmarked:
-        yield f"{waiting} await marks by hand, and are in the gradebook and feedback.zip with 0 for those answers."
+        yield f"{waiting} await marks by hand, and go to the LMS with 0 for those answers."
     else:
-        yield f"{waiting} await marks by hand, and are left out of the gradebook and feedback.zip."
+        yield f"{waiting} await marks by hand, and are left out of any gradebook and feedback.zip."
 
 
 def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: dict[int, Mark]) -> Iterator[str]:
@@ -65,7 +66,7 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         if decision.subject not in subjects:
             yield f"Decision {decision.number} is kept, but the assignment has no check {decision.subject!r} now."
     for path, reason in course.memory.unclaimed.items():
-        if path.lower().endswith(WORK) and reason.endswith("no student"):
+        if path.lower().endswith(WORK) and not is_litter(path):
             yield f"Not graded, since {reason}: {path}"
     if without_files := sum(not course.attempts[student.key] for student in course.students):
         yield f"{without_files} keep the grade of an earlier gradekit, which kept no files. Give their download."
@@ -78,7 +79,9 @@ def remarks(course: Course, everyone: list[Person], lines: list[Line], marks: di
         yield "No submission matches a row of the gradebook. Is it this class's, with its columns of ids and names?"
     if course.gradebook:
         yield from course.gradebook.remarks(course.memory, marks, course.out_of)
-        yield from filter(None, (_on_row(person) for person in everyone))
+        for person in everyone:
+            if remark := _on_row(person):
+                yield remark
     elif any(student.layout == "moodle" for student in course.students):
         yield "If students worked in teams, give Moodle's worksheet with --gradebook before you upload feedback.zip."
 

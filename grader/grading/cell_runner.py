@@ -15,15 +15,8 @@ from ..sandbox.base import Killed
 from ..sandbox.session import Session, Stopped
 from .cell_plan import AS_IT_IS, Cases, CellPlanner, Item, Planned, Trying, Variation
 from .own_work import OwnWork
-from .runner import (
-    CHILDREN_FOR_A_NOTEBOOK,
-    GIVEN_UP,
-    MOST_KILLS,
-    MOST_LEFT_OUT,
-    OUT_OF_MEMORY,
-    Again,
-    begin,
-)
+from .retrying import GIVEN_UP, OUT_OF_MEMORY, Again, Allowance
+from .runner import begin
 from .stage import Stage
 
 NO_PROBES = marshal.dumps(compiled(""))
@@ -48,34 +41,25 @@ class CellRunner:
         self.stage, self.notebook, self.modules = stage, notebook, modules
         self.work = OwnWork(stage, notebook)
         self.alignment = self.work.alignment
-        self._spent = 0.0
+        self._allowance = Allowance(stage.seconds_for_a_child)
         self._stoppers: dict[Item, Outcome] = {}
 
     def run(self, cases: Cases, variation: Variation = AS_IT_IS) -> Run:
         """What stops a child is left out of the next."""
-        stand_ins = variation.stand_ins
-        left_out: dict[Item, Outcome] = {
-            s: why for s, why in self._stoppers.items() if isinstance(s, Statement) and not stand_ins
-        }
-        run, kills = Run(left_out=left_out), 0
-        most_seconds = CHILDREN_FOR_A_NOTEBOOK * self.stage.seconds_for_a_child
-        while len(run.left_out) <= 2 * MOST_LEFT_OUT and self._spent < most_seconds:
+        run, has_stand_ins = Run(), bool(variation.stand_ins)
+        if not has_stand_ins:
+            run.left_out = {item: why for item, why in self._stoppers.items() if isinstance(item, Statement)}
+
+        def plan_and_carry_out() -> None:
             plan = list(CellPlanner(self.stage, self.work).plan(cases, variation, run.whole))
             run.places |= {item: place for place, item, _ in plan}
-            try:
-                self._carry_out(
-                    [planned for planned in plan if planned.item not in run.left_out], cases, run, bool(stand_ins)
-                )
-                break
-            except Again:
-                continue
-            except Killed:
-                if (kills := kills + 1) == MOST_KILLS:
-                    raise
+            self._carry_out([step for step in plan if step.item not in run.left_out], cases, run, has_stand_ins)
+
+        self._allowance.retrying(plan_and_carry_out, run.left_out)
         for trying in (Trying(test, number) for test in cases for number in range(len(cases[test]))):
             if trying in run.left_out or trying not in run.verdicts:
                 run.verdicts[trying] = Verdict(run.left_out.get(trying, GIVEN_UP))
-        if not stand_ins:
+        if not has_stand_ins:
             self._stoppers |= run.left_out
         return run
 
@@ -85,8 +69,9 @@ class CellRunner:
         sources = {filename: cell.source for filename, cell in self.notebook.by_filename.items()}
         stage.sandbox.offer(stage.hidden.modules if stage.hidden else [])
         start = begin(stage.key, stage.sandbox, statements, sources, NO_PROBES)
-        start.library = sorted({path for some in cases.values() for case in some for path in case.library})
-        has_hidden_cases = any(case.hidden for some in cases.values() for case in some)
+        every_case = [case for of_a_test in cases.values() for case in of_a_test]
+        start.library = sorted({path for case in every_case for path in case.library})
+        has_hidden_cases = any(case.hidden for case in every_case)
         hidden_files = stage.hidden.files if stage.hidden and has_hidden_cases else {}
         sealed = sealed or bool(hidden_files)
         files = self.modules | stage.files | hidden_files
@@ -111,7 +96,7 @@ class CellRunner:
             run.left_out[item] = stop.outcome
             raise Again from None
         finally:
-            self._spent += session.watchdog.spent
+            self._allowance.spent += session.watchdog.spent
 
     def _judge(self, trying: Trying, case: Case, run: Run) -> None:
         verdict = judge(case, run.observed[trying], whole=trying in run.whole)

@@ -10,7 +10,7 @@ from .results import zero
 
 def unearned(check: CheckKey | Test | Written, problem: str = "") -> CheckResult:
     """For when there is no notebook to try."""
-    result = zero(check.id, check.title, check.points, problem, "No notebook was")
+    result = zero(check.id, check.title, check.points, problem, "No notebook was handed in.")
     return _as_extra_credit(result) if isinstance(check, CheckKey) and check.extra_credit else result
 
 

@@ -42,8 +42,9 @@ class Grader:
         self.key, self.hidden, self.offered = key, hidden, offered
         self.setting = Setting(key, hidden, sandbox)
         self.questions = call_questions(key, hidden)
-        self.results = ResultsMarker(key.results, hidden.results if hidden else None, data) if key.results else None
-        self.stage = None
+        self.results = self.stage = None
+        if key.results:
+            self.results = ResultsMarker(key.results, hidden.results if hidden else None, data)
         if key.outline:
             # In a bundle, the files are in their places already.
             folder = data.parent / BESIDE if hidden else data.parent
@@ -87,13 +88,14 @@ class Grader:
             failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
             cell_marking = CellMarking(runner, {question.answer.short_name: question.id for question in failed})
             diagnosis = CellDiagnosis(cell_marking)
-            for test in self.stage.outline.tests if self.offered else []:
+            for test in self.stage.outline.tests:
                 refuse_if_lacking(diagnosis.errors(test), self.offered)
             diagnosis.report_to(report)
         if not submission.notebook:
             problem = submission.notebook_problem
             report.checks += [unearned(check, problem) for check in self.key.questions]
-            report.review += filter(None, [problem])
+            if problem:
+                report.review.append(problem)
         if self.results and scored:
             report.checks += self.results.traced(scored, submission, marking, report, results_count_alone)
         if marking:

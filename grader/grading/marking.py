@@ -26,16 +26,20 @@ class Marking:
         for question in waiting:
             if question.id not in self.outcomes:
                 self.outcomes[question.id] = self._decide(question, self._failed_answers(question))
-        # A helper may be checked after its caller. It still fails when this is over, so someone always pays.
-        for question in waiting if self.runner.setting.hidden else ():
-            outcome, failed = self.outcomes[question.id], self._failed_answers(question)
-            later = [other.answer for other in self.questions[self.questions.index(question) + 1 :]]
-            if not outcome.passed and any(answer in later for answer in self._called(question, failed)):
-                self.outcomes[question.id] = self._decide(question, failed, alone=None if outcome.helpers else outcome)
+        if self.runner.setting.hidden:
+            for question in waiting:
+                self._try_with_later_helpers(question)
         for question in waiting:
             if self._is_right_as_written(question):
                 self.right_as_written.add(question.id)
         return self.outcomes
+
+    def _try_with_later_helpers(self, question: CallQuestion) -> None:
+        """A helper may be checked after its caller. It still fails when this is over, so someone always pays."""
+        outcome, failed = self.outcomes[question.id], self._failed_answers(question)
+        later = [other.answer for other in self.questions[self.questions.index(question) + 1 :]]
+        if not outcome.passed and any(answer in later for answer in self._called(question, failed)):
+            self.outcomes[question.id] = self._decide(question, failed, alone=None if outcome.helpers else outcome)
 
     def failures(self) -> dict[str, Outcome]:
         """By answer. A check that is optional speaks only for an answer that has no other."""
@@ -86,8 +90,9 @@ class Marking:
         if helped.passed:
             return helped
         # It may rely on something that the student's own helper does differently.
-        for kept in called if len(called) > 1 else ():
-            if not self._stops(kept) and (partly := self._best(question, [a for a in called if a != kept])).passed:
+        for kept in called:
+            others = [answer for answer in called if answer != kept]
+            if others and not self._stops(kept) and (partly := self._best(question, others)).passed:
                 return partly
         if any(map(self._stops, called)):
             return helped

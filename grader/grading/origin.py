@@ -35,14 +35,14 @@ class Tracer:
     def __init__(self, marking: Marking, key: ResultsKey, hidden: HiddenResults | None, arrays: Arrays) -> None:
         self.marking, self.key, self.hidden, self.arrays = marking, key, hidden, arrays
 
-    def trace(self, earning: set[int]) -> Origin:
-        """`earning` has the runs that earn marks of their own."""
+    def trace(self, runs_in_range: set[int]) -> Origin:
+        """`runs_in_range` has the runs that earn marks of their own."""
         settings = self.key.settings
         handed_in = range(run_count(settings, self.arrays))
         order = [
             run for run in dict.fromkeys([*(n - 1 for n in settings.replay_order), *handed_in]) if run in handed_in
         ]
-        runs = [run for run in order if run in earning] or order[:RUNS_TO_VOUCH]
+        runs = [run for run in order if run in runs_in_range] or order[:RUNS_TO_VOUCH]
         claimed = {run: one_run(settings, self.arrays, run) for run in runs}
         vouching = dict(list(claimed.items())[: RUNS_TO_VOUCH if self.hidden else 1])
         replay = Replay(self.marking.runner.setting.key, self.key, self.hidden, vouching)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.key import HiddenResults, ResultsKey
-from ..core.report import UNTRACED, CheckResult, Report
+from ..core.report import CheckResult, Doubt, Report
 from ..core.values import unpack
 from ..questions.arrays import Arrays
 from ..questions.ranges import Ranges, not_finite, one_run, run_count, score_mean, score_runs
@@ -19,7 +19,7 @@ ONLY_IF = "The results count only if they come from the notebook, but"
 
 class Scored(NamedTuple):
     results: list[CheckResult]
-    earning: set[int]  # The runs that earn marks of their own.
+    runs_in_range: set[int]  # The runs that earn marks of their own.
 
     @property
     def earns(self) -> bool:
@@ -46,7 +46,7 @@ class ResultsMarker:
             else:
                 result, runs = score_runs(self.settings, check, self.ranges[check.id], arrays, flaws)
                 scored.results.append(result)
-                scored.earning.update(runs)
+                scored.runs_in_range.update(runs)
         return scored
 
     def traced(
@@ -56,7 +56,7 @@ class ResultsMarker:
         if not scored.earns or submission.arrays is None:
             return scored.results
         if marking and self.settings.replay:
-            origin = Tracer(marking, self.key, self.hidden, submission.arrays).trace(scored.earning)
+            origin = Tracer(marking, self.key, self.hidden, submission.arrays).trace(scored.runs_in_range)
         elif marking:
             report.notes.append("This experiment cannot be replayed, so the origin of its results is not proven.")
             origin = trace_by_answers(self.key, marking)
@@ -66,7 +66,7 @@ class ResultsMarker:
             report.notes.append("The results came without a notebook, so their origin was not checked.")
             origin = Origin()
         if origin.foreign:
-            report.review.append(UNTRACED)
+            report.review.append(Doubt.UNTRACED)
             return self._zeros(f"{ONLY_IF} {origin.foreign}")
         if not origin.doubtful:
             return scored.results
@@ -84,14 +84,17 @@ class ResultsMarker:
             return "" if self.agreement(self.data, run) else f"this does not hold: {self.agreement.__doc__}"
 
     def _zeros(self, message: str) -> list[CheckResult]:
-        return [zero(check.id, check.title, check.points, message, "No results were") for check in self.settings.checks]
+        return [
+            zero(check.id, check.title, check.points, message, "No results were handed in.")
+            for check in self.settings.checks
+        ]
 
 
 def ranges_of(hidden: HiddenResults | None, check: str) -> Ranges:
     return {name: unpack(packed) for name, packed in hidden.ranges[check].items()} if hidden else {}
 
 
-def zero(check: str, title: str, points: float, problem: str, nothing_was: str) -> CheckResult:
+def zero(check: str, title: str, points: float, problem: str, if_missing: str) -> CheckResult:
     if problem:
         return CheckResult(check, title, 0.0, points, "failed", problem)
-    return CheckResult(check, title, 0.0, points, "missing", f"{nothing_was} handed in.")
+    return CheckResult(check, title, 0.0, points, "missing", if_missing)

@@ -20,17 +20,13 @@ from ..notebook.statements import Statement
 from ..notebook.syntax import compiled
 from ..questions.question import UNREADABLE, Question, time_limit
 from ..sandbox import wire
-from ..sandbox.base import Killed, Sandbox
+from ..sandbox.base import Sandbox
 from ..sandbox.session import GARBLED, Session, Stopped
 from .plan import Approach, Entry, Planner, Setbacks, Visit
+from .retrying import GIVEN_UP, OUT_OF_MEMORY, Again, Allowance
 
-MOST_KILLS = 3
-MOST_LEFT_OUT = 12  # Past this many, only what the answers seem to need still runs. Past twice as many, nothing.
 TIMES_FOR_A_CHILD = 60  # Of the least time limit, for all its steps together.
-CHILDREN_FOR_A_NOTEBOOK = 3  # How many such children's time a notebook may use up.
 IPYTHONS_NAMES = {"get_ipython", "In", "Out"}
-OUT_OF_MEMORY = Outcome(Cause.OVER_LIMIT, detail="it ran out of memory")
-GIVEN_UP = Outcome(Cause.OUT_OF_TIME, detail="too much of the notebook hangs, crashes or runs slowly")
 
 
 @dataclass
@@ -65,10 +61,6 @@ class Setting:
         return time_limit(self.key, 2 * (sum(timings.statements.values()) + calls), TIMES_FOR_A_CHILD)
 
 
-class Again(Exception):
-    """The plan must be made anew."""
-
-
 class Runner:
     def __init__(self, setting: Setting, notebook: Notebook, modules: Files | None = None) -> None:
         """`modules` are the Python files that were handed in beside the notebook."""
@@ -79,30 +71,25 @@ class Runner:
         self.observed: dict[Statement, Observation] = {}
         self._sealed_setbacks: dict[tuple[Target, ...], Setbacks] = {}
         self._step_by_step = False
-        self._spent = 0.0
+        self._allowance = Allowance(setting.seconds_for_a_child)
 
     def attempt(self, visits: list[Visit], approach: Approach, until: int = 0) -> dict[str, Outcome]:
         """Return outcomes by question. When one question stops the child, some others have none."""
-        setbacks, kills = self._setbacks_for(approach), 0
+        setbacks = self._setbacks_for(approach)
         until = max([until, *(visit.place for visit in visits)])
-        while len(setbacks.left_out) <= 2 * MOST_LEFT_OUT and self._share_spent() < 1:
-            setbacks.bare = len(setbacks.left_out) > MOST_LEFT_OUT or self._share_spent() > 1 / 2
-            solution = self.setting.solution if approach.stand_ins else None
+        questions = [visit.question for visit in visits]
+        solution = self.setting.solution if approach.stand_ins else None
+
+        def plan_and_carry_out() -> dict[str, Outcome]:
+            setbacks.bare = self._allowance.is_running_out(setbacks.left_out)
             plan = list(Planner(self.setting.key, self.places, approach, setbacks, solution).plan(visits, until))
-            try:
-                return self._carry_out(plan, [visit.question for visit in visits], approach, setbacks)
-            except Again:
-                continue
-            except Killed:
-                if (kills := kills + 1) == MOST_KILLS:
-                    raise
-        return {visit.question.id: GIVEN_UP for visit in visits}
+            return self._carry_out(plan, questions, approach, setbacks)
+
+        outcomes = self._allowance.retrying(plan_and_carry_out, setbacks.left_out)
+        return {question.id: GIVEN_UP for question in questions} if outcomes is None else outcomes
 
     def note_hang(self, answer: Target) -> None:
         self.setbacks.hanging |= self.notebook.dependencies.leading_to([answer.short_name])
-
-    def _share_spent(self) -> float:
-        return self._spent / (CHILDREN_FOR_A_NOTEBOOK * self.setting.seconds_for_a_child)
 
     def _setbacks_for(self, approach: Approach) -> Setbacks:
         """A statement that a wrong helper stopped may work with a right one."""
@@ -138,15 +125,16 @@ class Runner:
         except Stopped as stop:  # In a step that is nobody's.
             outcomes = {question.id: stop.outcome for question in questions}
         finally:
-            self._spent += session.watchdog.spent
+            self._allowance.spent += session.watchdog.spent
         return outcomes
 
     def _perform(
         self, session: Session, entries: list[Entry], setbacks: Setbacks, *, is_sealed: bool, hidden: bool
     ) -> Iterator[tuple[str, Outcome]]:
         entry = entries[0]
+        batches = [[entry] for entry in entries] if self._step_by_step else [entries]
         try:
-            for batch in [[entry] for entry in entries] if self._step_by_step else [entries]:
+            for batch in batches:
                 replies = session.perform([entry.step for entry in batch])
                 for entry in batch:
                     observations = next(replies)
@@ -180,7 +168,10 @@ def begin(
     key: PublicKey, sandbox: Sandbox, statements: list[Statement], sources: dict[str, str], probes: bytes
 ) -> wire.Begin:
     """The first step of a child. The sandbox is told which libraries these statements will load."""
-    imported = [name for s in statements for module in s.modules for name in (module.partition(".")[0], module)]
+    imported = []
+    for statement in statements:
+        for module in statement.modules:
+            imported += [module.partition(".")[0], module]
     needs_ipython = "IPython" in imported or any(not s.uses.isdisjoint(IPYTHONS_NAMES) for s in statements)
     offered = [name for name in dict.fromkeys(imported) if name in key.lesson.modules]
     sandbox.offer(["IPython", *offered] if needs_ipython else offered)

@@ -12,7 +12,7 @@ from ..questions.question import UNREADABLE
 from ..sandbox.figures import MOST_FIGURES
 from .cell_plan import Ending, Variation
 from .cell_runner import CellRunner, Run
-from .runner import GIVEN_UP
+from .retrying import GIVEN_UP
 from .words import left_out, raised_by_a_statement
 
 PNG = b"\x89PNG\r\n\x1a\n"

@@ -103,7 +103,9 @@ class Lesson:
     def _provided_constants(self, owner: str) -> dict[str, ast.stmt]:
         """Those in capitals, which nothing in the lesson sets again."""
         constants = constants_of(self._class(owner))
-        for statement in self.statements if constants else ():
+        if not constants:
+            return {}
+        for statement in self.statements:
             for node in ast.walk(statement.node):
                 if isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
                     constants.pop(node.attr, None)
@@ -160,8 +162,10 @@ def extends_itself(node: ast.AST | None) -> bool:
 
 def constants_of(owner: ast.AST | None) -> dict[str, ast.stmt]:
     """The statements of a class that give a name a literal value."""
+    if not isinstance(owner, ast.ClassDef):
+        return {}
     constants: dict[str, ast.stmt] = {}
-    for node in owner.body if isinstance(owner, ast.ClassDef) else ():
+    for node in owner.body:
         match node:
             case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
                 if not name.startswith("__") and not any(isinstance(part, ast.Name) for part in ast.walk(value)):

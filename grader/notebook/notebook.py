@@ -104,8 +104,8 @@ class Notebook:
             return self.by_filename[frame.file].number, frame.line
         if frame.file in ("<string>", "<timed exec>"):  # A magic compiled it.
             for statement in reversed(self.statements):
-                for target, node in statement.defines.items() if statement.inner else ():
-                    if target.short_name == frame.function:
+                for target, node in statement.defines.items():
+                    if statement.inner and target.short_name == frame.function:
                         return statement.cell, first_line_of(node) + frame.line - frame.function_line
         return None
 

@@ -64,8 +64,8 @@ class Statement:
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self.binds.add(node.name)
                 self.defines[Target(node.name)] = node
-                for member in node.body if isinstance(node, ast.ClassDef) else ():
-                    if isinstance(member, Function):
+                for member in node.body:
+                    if isinstance(node, ast.ClassDef) and isinstance(member, Function):
                         self.defines[Target(node.name, member.name)] = member
 
     @cached_property

@@ -28,7 +28,7 @@ class NoConfinement(GradekitError):
     pass
 
 
-class Setup(NamedTuple):
+class ServerSetup(NamedTuple):
     modules: str
     folders: list[str]
     secrets: list[str]
@@ -127,7 +127,7 @@ class ForkSandbox(Sandbox):
             self._start_server()
         if not self.ready:
             folders, secrets = list(map(str, self.folders)), list(map(str, self.secrets))
-            setup = Setup(str(self.modules), folders, secrets, self.imports, self.may_share_user)
+            setup = ServerSetup(str(self.modules), folders, secrets, self.imports, self.may_share_user)
             with ExitStack() as helpers, self.start_clerk(helpers) as clerk:
                 confinable, problem, self.given_folders, self.needs_clerk = self.request(tuple(setup), clerk.fileno())
             if problem:

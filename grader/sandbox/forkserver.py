@@ -17,7 +17,7 @@ from .base import BUNDLE_SIGN
 from .child import Child, warm_up
 from .confine import Confinement, Unconfinable
 from .figures import draw_once
-from .fork import Setup
+from .fork import ServerSetup
 from .main import Main
 from .syscalls import syscall_filter
 
@@ -25,7 +25,7 @@ Listing = dict[str, str]  # Where each link points, and "" for each folder.
 
 
 class Server:
-    def __init__(self, setup: Setup) -> None:
+    def __init__(self, setup: ServerSetup) -> None:
         self.scratch = Path("scratch").resolve()
         self.scratch.mkdir()
         self.confinement = Confinement(
@@ -135,7 +135,7 @@ def main() -> None:
     with suppress(OSError):  # The grader is still loading, so this costs nothing now.
         syscall_filter(may_write=True)
     message, (clerk,), *_ = socket.recv_fds(control, 2**17, 1)
-    setup = Setup(*marshal.loads(message))
+    setup = ServerSetup(*marshal.loads(message))
     try:
         server = Server(setup)
         problem = warm_up(server.main, setup.imports)
