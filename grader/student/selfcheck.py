@@ -1,6 +1,7 @@
 """`python selfcheck.py`: checks the saved notebook and results, and packs them."""
 
 import argparse
+import os
 import re
 import sys
 import tempfile
@@ -49,6 +50,7 @@ def pack_results() -> None:
 
 
 def main() -> None:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more would add a fifth to the wait.
     parser = argparse.ArgumentParser(description="Check your saved work.", epilog="example: python selfcheck.py --pack")
     parser.add_argument("notebook", nargs="?", type=Path, default=NOTEBOOK)
     parser.add_argument("--pack", action="store_true", help="write results.zip and submission.zip too")
