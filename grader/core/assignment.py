@@ -22,7 +22,7 @@ from .layout import (
     SOLUTION,
     TEMPLATE,
 )
-from .requirements import distribution_name
+from .requirements import installed_version
 from .settings import Settings
 
 
@@ -106,13 +106,9 @@ def _as_built(content: bytes, built: str) -> bytes:
 
 def _require(library: str) -> None:
     """A missing one would otherwise fail just those students who use it."""
-    from importlib import metadata
-
-    try:
-        metadata.distribution(distribution_name(library))
-    except (metadata.PackageNotFoundError, ValueError):
+    if not installed_version(library):
         install = command_line("pip", "install", library)
-        raise GradekitError(f"{SETTINGS} lists a library that is not installed: {install}") from None
+        raise GradekitError(f"{SETTINGS} lists a library that is not installed: {install}")
 
 
 def _read_settings(text: str) -> Settings:

@@ -7,14 +7,13 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from importlib import metadata
 from pathlib import Path
 
 from ..author.package import GRADING_CODE, grading_requirements
 from ..core.errors import GradekitError
 from ..core.files import Files, digest, matching, read_folder, write_folder
 from ..core.layout import PACKAGE
-from ..core.requirements import distribution_name
+from ..core.requirements import distribution_name, installed_version
 from ..core.settings import Settings
 from ..sandbox.fork import NoConfinement
 
@@ -71,23 +70,16 @@ def built_image(engine: list[str], settings: Settings) -> str:
 def _context(settings: Settings) -> Files:
     base = os.environ.get("GRADEKIT_BASE_IMAGE") or f"python:{sys.version_info.major}.{sys.version_info.minor}-slim"
     code = matching(read_folder(PACKAGE), (*GRADING_CODE, "course/*.py"))
-    wanted = grading_requirements([*settings.libraries, *filter(_installed_version, settings.notebook_libraries)])
-    # The keys were made with the versions that are here.
-    pins = [f"{distribution_name(line)}=={version}" for line in wanted if (version := _installed_version(line))]
+    wanted = grading_requirements([*settings.libraries, *filter(installed_version, settings.notebook_libraries)])
+    # The keys were made with the versions that are here. A local build's mark, such as PyTorch's +cpu, is left off.
+    versions = {distribution_name(line): installed_version(line) for line in wanted}
+    pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions.items() if version]
     arguments = "\n".join(f"ARG {setting}" for setting in PIP_SETTINGS)
     return {
         "Dockerfile": CONTAINERFILE.format(base=base, arguments=arguments).encode(),
         "requirements.txt": "\n".join([*wanted, *pins, ""]).encode(),
         **{f"grader/{name}": content for name, content in code.items()},
     }
-
-
-def _installed_version(requirement: str) -> str:
-    """Less any mark of a local build, such as PyTorch's +cpu."""
-    try:
-        return metadata.version(distribution_name(requirement)).partition("+")[0]
-    except metadata.PackageNotFoundError:
-        return ""
 
 
 def _succeeds(command: list[str], timeout: float | None = None) -> bool:

@@ -88,8 +88,9 @@ class Grader:
             failed = [q for q in self.questions if marking and not marking.outcomes[q.id].passed]
             cell_marking = CellMarking(runner, {question.answer.short_name: question.id for question in failed})
             diagnosis = CellDiagnosis(cell_marking)
-            for test in self.stage.outline.tests:
-                refuse_if_lacking(diagnosis.errors(test), self.offered)
+            if self.offered:  # Finding the errors behind each test takes time.
+                for test in self.stage.outline.tests:
+                    refuse_if_lacking(diagnosis.errors(test), self.offered)
             diagnosis.report_to(report)
         if not submission.notebook:
             problem = submission.notebook_problem

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ..core.errors import GradekitError, command_line
 from ..core.observation import Raised
-from ..core.requirements import distribution_name
+from ..core.requirements import distribution_name, installed_version
 
 # Libraries that are imported by another name than they are installed by.
 MODULES = {
@@ -26,14 +26,11 @@ class LibraryLacking(GradekitError):
 
 def refuse_if_lacking(errors: list[Raised], offered: Iterable[str]) -> None:
     """`errors` are those behind a failed answer."""
-    if not (wanted := {error.missing.partition(".")[0].lower() for error in errors if error.missing}):
-        return
-    from importlib import metadata
-
+    wanted = {error.missing.partition(".")[0].lower() for error in errors if error.missing}
     for requirement in offered:
         name = distribution_name(requirement)
         plain = re.sub(r"[.-]", "_", name.lower())
-        if MODULES.get(plain, plain) in wanted and not any(metadata.distributions(name=name)):
+        if MODULES.get(plain, plain) in wanted and not installed_version(name):
             install = command_line("pip", "install", requirement)
             raise LibraryLacking(
                 f"an answer needs {name}, which the bundle offers but is not installed here: {install}"

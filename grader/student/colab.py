@@ -3,11 +3,11 @@
 import json
 import subprocess
 import sys
-from importlib import import_module, invalidate_caches, metadata
+from importlib import import_module, invalidate_caches
 from pathlib import Path
 
 from ..core.errors import GradekitError
-from ..core.requirements import distribution_name
+from ..core.requirements import distribution_name, installed_version
 
 SECONDS_FOR_THE_BROWSER = 60
 
@@ -20,7 +20,7 @@ def install_missing() -> None:
     """What Colab has is left at its version: a newer IPython, for one, would break its kernel."""
     requirements = Path("requirements.txt").read_text(encoding="utf-8").splitlines()
     names = {line: distribution_name(line) for line in requirements if line}
-    if missing := [line for line, name in names.items() if name != "jupyterlab" and not _is_installed(name)]:
+    if missing := [line for line, name in names.items() if name != "jupyterlab" and not installed_version(name)]:
         print(f"Installing {', '.join(names[line] for line in missing)} ...", flush=True)
         command = [sys.executable, "-m", "pip", "install", "--quiet", *missing]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
@@ -28,14 +28,6 @@ def install_missing() -> None:
             raise GradekitError(f"pip could not install them:\n{done.stderr.strip()[-1000:]}")
         invalidate_caches()
     print("Ready.")
-
-
-def _is_installed(name: str) -> bool:
-    try:
-        metadata.distribution(name)
-    except metadata.PackageNotFoundError:
-        return False
-    return True
 
 
 def open_notebook() -> bytes:

@@ -1,5 +1,6 @@
 """Marking one question across the class, a pile at a time."""
 
+from collections import Counter
 from typing import NamedTuple
 
 from flask import Blueprint, abort, flash, request, url_for
@@ -190,13 +191,10 @@ def _as_it_was_seen(desk: Desk, check: CheckResult, name: str) -> Pile:
     return pile
 
 
-def _uses(piles: list[Pile], check: str) -> dict[int, int]:
+def _uses(piles: list[Pile], check: str) -> Counter[int]:
     """How many answers have each item."""
-    counts: dict[int, int] = {}
-    for member in (member for pile in piles for member in pile.members):
-        for item in member.grade.items.get(check, []):
-            counts[item.number] = counts.get(item.number, 0) + 1
-    return counts
+    members = [member for pile in piles for member in pile.members]
+    return Counter(item.number for member in members for item in member.grade.items.get(check, []))
 
 
 def _check(desk: Desk, question: str) -> CheckResult:

@@ -9,7 +9,7 @@ from ..core.files import digest
 from ..core.report import CheckResult
 from ..course.preview import Answer
 from ..course.records import Decision, Record
-from ..course.standing import Case, Grade
+from ..course.standing import Grade
 from ..grading.evidence import BLANK
 from .desk import Desk
 
@@ -21,7 +21,6 @@ class Member:
     """A submission's answer."""
 
     key: str
-    case: Case
     record: Record
     automatic: CheckResult
     grade: Grade
@@ -80,7 +79,7 @@ def piles_of(desk: Desk, check: str) -> list[Pile]:
         automatic = next(result for result in case.record.report.checks if result.id == check)
         if automatic.status not in ("unmarked", "failed", "partial"):
             continue
-        member = Member(key, case, case.record, automatic, desk.shared_grade(key))
+        member = Member(key, case.record, automatic, desk.shared_grade(key))
         has_own_score = member.ruling and member.ruling.score is not None
         likeness = case.record.written.get(check) or case.record.symptom(automatic)
         if has_own_score or likeness == LOST_ANSWER:  # A mark for many must not undo a score that was given to one.
